@@ -1,0 +1,1 @@
+"""Training samples: reading data sets and degrading views."""

@@ -1,0 +1,1 @@
+"""Frames from bags, videos and folders."""

@@ -1,0 +1,1 @@
+"""The four networks in torch. Needed to train and export; running the pipeline never imports them."""

@@ -1,0 +1,177 @@
+"""CARNet: an invertible enhancer whose kernels are mixed by an attack pattern discriminator.
+
+Table and equation numbers are those of the paper on the collaborative adversarial resilience network.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .colour import Correction, fit_correction, stretch
+from .layers import conv_block
+
+BLOCKS = 6
+MAX_EXPONENT = 1.0  # an unbounded coupling overflows FP16
+
+
+@dataclass(frozen=True)
+class CARNetConfig:
+    size: int  # the invertible network sees the frame at size x size
+    haar_levels: int
+    width: int
+    kernel_sizes: tuple[int, int, int]
+    kernels: int  # parallel kernels in a dynamic convolution: one each for clean, vision- and detection-attacked
+    discriminator_width: int  # 64 is ResNet-18
+
+
+CONFIGS = {
+    "paper": CARNetConfig(256, 2, 32, (3, 3, 3), 3, 64),
+    "realtime": CARNetConfig(64, 1, 16, (3, 1, 1), 3, 8),
+}
+
+
+class Restoration(NamedTuple):
+    low: Tensor  # (B, 3, size / 2^levels, ...) the forward pass's small restored image
+    image: Tensor  # (B, 3, size, size) the backward pass's reconstruction
+    mix: Tensor  # (B, kernels) the discriminator's probabilities
+    correction: Correction  # what carries the result to the frame's own size
+
+
+class Haar(nn.Module):
+    """(B, C, H, W) to (B, 4C, H/2, W/2), the C local means first."""
+
+    analysis: Tensor
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        signs = torch.tensor([[1.0, 1.0], [1.0, -1.0]])
+        analysis = torch.einsum("ay,bx,oi->aboiyx", signs, signs, torch.eye(channels)).flatten(0, 2)
+        self.register_buffer("analysis", analysis.contiguous(), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.conv2d(x, self.analysis / 4, stride=2)
+
+    def inverse(self, x: Tensor) -> Tensor:
+        return F.conv_transpose2d(x, self.analysis, stride=2)
+
+
+class DynamicConv(nn.Module):
+    """A convolution whose kernel is the mix-weighted sum of several (figure 3)."""
+
+    def __init__(self, inputs: int, outputs: int, size: int, kernels: int, gain: float) -> None:
+        super().__init__()
+        self.shape = (inputs, size, size)
+        fan_in = inputs * size * size
+        self.weight = nn.Parameter((torch.randn(outputs * fan_in) * gain * fan_in**-0.5).repeat(kernels, 1))
+        self.bias = nn.Parameter(torch.zeros(kernels, outputs))
+
+    def forward(self, x: Tensor, mix: Tensor) -> Tensor:
+        """x is (1, B * inputs, H, W): each image is a group, so that each has its own kernel."""
+        weight, bias = (mix @ self.weight).reshape(-1, *self.shape), (mix @ self.bias).flatten()
+        return F.conv2d(x, weight, bias, padding=self.shape[1] // 2, groups=int(mix.shape[0]))
+
+
+class SubNetwork(nn.Module):
+    """One D of table I: three dynamic convolution layers. It starts at zero, so a block starts as the identity."""
+
+    def __init__(self, inputs: int, outputs: int, config: CARNetConfig) -> None:
+        super().__init__()
+        widths, gains = (inputs, config.width, config.width, outputs), (1.4, 1.4, 0.0)
+        self.layers = nn.ModuleList(
+            DynamicConv(widths[i], widths[i + 1], config.kernel_sizes[i], config.kernels, gains[i]) for i in range(3)
+        )
+
+    def forward(self, x: Tensor, mix: Tensor) -> Tensor:
+        for layer in self.layers[:-1]:
+            x = F.relu(layer(x, mix))
+        return self.layers[-1](x, mix)
+
+
+class InvertibleBlock(nn.Module):
+    """Table I, on the three low-frequency channels u1 and the high-frequency rest u2."""
+
+    def __init__(self, high: int, config: CARNetConfig) -> None:
+        super().__init__()
+        self.d1, self.d2 = SubNetwork(high, 3, config), SubNetwork(high, 3, config)
+        self.d3, self.d4 = SubNetwork(3, high, config), SubNetwork(3, high, config)
+
+    def forward(self, u1: Tensor, u2: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
+        u1 = _scale(self.d1(u2, mix)) * u1 + self.d2(u2, mix)
+        return u1, _scale(self.d3(u1, mix)) * u2 + self.d4(u1, mix)
+
+    def inverse(self, u1: Tensor, u2: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
+        u2 = (u2 - self.d4(u1, mix)) / _scale(self.d3(u1, mix))
+        return (u1 - self.d2(u2, mix)) / _scale(self.d1(u2, mix)), u2
+
+
+def _scale(exponent: Tensor) -> Tensor:
+    return exponent.clamp(-MAX_EXPONENT, MAX_EXPONENT).exp()
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(conv_block(inputs, outputs, 3, stride), conv_block(outputs, outputs)[:-1])
+        self.skip = conv_block(inputs, outputs, 1, stride)[:-1] if stride > 1 else nn.Identity()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.relu(self.body(x) + self.skip(x))
+
+
+class AttackPatternDiscriminator(nn.Sequential):
+    """ResNet-18's layout, from an image to the probabilities that mix the kernels."""
+
+    def __init__(self, width: int, kernels: int) -> None:
+        layers: list[nn.Module] = [conv_block(3, width, 7, 2), nn.MaxPool2d(3, 2, 1)]
+        for stride in (1, 2, 2, 2):
+            layers += [ResidualBlock(width, width * stride, stride), ResidualBlock(width * stride, width * stride, 1)]
+            width *= stride
+        super().__init__(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(width, kernels), nn.Softmax(1))
+
+
+class CARNet(nn.Module):
+    def __init__(self, config: CARNetConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.discriminator = AttackPatternDiscriminator(config.discriminator_width, config.kernels)
+        self.haar = nn.ModuleList(Haar(3 * 4**level) for level in range(config.haar_levels))
+        self.blocks = nn.ModuleList(InvertibleBlock(3 * 4**config.haar_levels - 3, config) for _ in range(BLOCKS))
+
+    def encode(self, image: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
+        """The forward process: (B, 3, H, W) to a small restored image and the high frequencies."""
+        for haar in self.haar:
+            image = haar(image)
+        u1, u2 = _fold(image[:, :3] - 0.5), _fold(image[:, 3:])
+        for block in self.blocks:
+            u1, u2 = block(u1, u2, mix)
+        return _unfold(u1, mix) + 0.5, _unfold(u2, mix)
+
+    def decode(self, low: Tensor, high: Tensor, mix: Tensor) -> Tensor:
+        """The backward process, the exact inverse of `encode`."""
+        u1, u2 = _fold(low - 0.5), _fold(high)
+        for block in reversed(self.blocks):
+            u1, u2 = block.inverse(u1, u2, mix)  # type: ignore[operator]
+        image = torch.cat([_unfold(u1, mix) + 0.5, _unfold(u2, mix)], 1)
+        for haar in reversed(self.haar):
+            image = haar.inverse(image)  # type: ignore[operator]
+        return image
+
+    def forward(self, thumbnail: Tensor) -> Restoration:
+        """thumbnail: (B, 3, size, size), BGR in 0..1."""
+        mix = self.discriminator(thumbnail - 0.5)
+        stretched, gain = stretch(thumbnail)
+        low, high = self.encode(stretched, mix)
+        # The paper draws the latent from N(0, I), which flickers on video; its mean does not.
+        image = self.decode(low, torch.zeros_like(high), mix)
+        return Restoration(low, image, mix, fit_correction(thumbnail, image, gain, 2**self.config.haar_levels))
+
+
+def _fold(x: Tensor) -> Tensor:
+    return x.flatten(0, 1)[None]
+
+
+def _unfold(x: Tensor, mix: Tensor) -> Tensor:
+    return x.reshape(int(mix.shape[0]), -1, int(x.shape[2]), int(x.shape[3]))

@@ -1,0 +1,141 @@
+"""SuperPoint with self-attention in the second and fourth encoder stages.
+
+Equation numbers are those of "A Feature Extraction Network Based on Self-Attention Mechanism for Underwater Image".
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from .blobs import BlobResponse, local_contrast, peak_offsets
+from .layers import attend, conv_block
+
+CELL = 8
+
+
+@dataclass(frozen=True)
+class SuperPointConfig:
+    widths: tuple[int, int, int, int]
+    depths: tuple[int, int, int, int]
+    head_width: int
+    descriptor_dim: int
+    stride: int  # of the first stage and of the heat map: 1 gives the 65-way cell head, 2 a 17-way one
+    key_pooling: tuple[int, int]  # of keys and values in stages 2 and 4; 1 is full attention
+    attention_dropout: float
+    blob_sigma: float | None  # scale of the Hessian response that the cell head builds on; None learns from nothing
+
+
+CONFIGS = {
+    "paper": SuperPointConfig((64, 64, 128, 128), (2, 2, 2, 2), 256, 256, 1, (1, 1), 0.4, None),
+    "realtime": SuperPointConfig((16, 32, 48, 80), (1, 1, 2, 2), 64, 64, 2, (16, 2), 0.0, 1.8),
+}
+
+
+class DenseFeatures(NamedTuple):
+    logits: Tensor  # (B, positions in a cell + 1, H/8, W/8), dustbin last
+    descriptors: Tensor  # (B, D, H/8, W/8), not normalised
+    blobs: Tensor | None  # (B, 1, H/stride, W/stride) Hessian response
+    contrast: Tensor  # (B, 1, H/8, W/8) local standard deviation, grey levels
+
+
+class SelfAttention(nn.Module):
+    """Equations 8-10. Pooled keys and values keep the global context at a cost linear in the pixels."""
+
+    def __init__(self, width: int, pooling: int, dropout: float) -> None:
+        super().__init__()
+        self.pooling, self.dropout, self.key_dim = pooling, dropout, width // 4
+        self.query = nn.Conv2d(width, self.key_dim, 1)
+        self.key = nn.Conv2d(width, self.key_dim, 1)
+        self.value = nn.Conv2d(width, width, 1)
+        self.gamma = nn.Parameter(torch.ones(()))
+
+    def forward(self, x: Tensor) -> Tensor:
+        pooled = F.avg_pool2d(x, self.pooling, ceil_mode=True)
+        query, key, value = (
+            t.flatten(2).transpose(1, 2)
+            for t in (self.query(x), self.key(pooled) * self.key_dim**-0.5, self.value(pooled))
+        )
+        context = attend(query, key, value, dropout=self.dropout if self.training else 0.0)
+        return self.gamma * x + context.transpose(1, 2).reshape(x.shape)
+
+
+class SuperPoint(nn.Module):
+    def __init__(self, config: SuperPointConfig) -> None:
+        super().__init__()
+        self.config = config
+        self.stages = nn.ModuleList()
+        for index, (width, depth) in enumerate(zip(config.widths, config.depths, strict=True)):
+            if index == 0:  # an even kernel keeps a strided output centred on its pixels
+                layers = [conv_block(1, width, 2 + config.stride, config.stride)]
+            else:
+                pool = nn.MaxPool2d(2) if config.stride == 1 else nn.AvgPool2d(2)
+                layers = [nn.Sequential(pool, *conv_block(config.widths[index - 1], width))]
+            layers += [conv_block(width, width) for _ in range(depth - 1)]
+            stage = nn.Sequential(*layers)
+            if index % 2:
+                stage.append(SelfAttention(width, config.key_pooling[index // 2], config.attention_dropout))
+            self.stages.append(stage)
+        # With a strided first stage the fourth is at 1/16, and rejoins the third at cell size.
+        self.rejoin = nn.Conv2d(config.widths[3], config.widths[2], 1) if config.stride == 2 else None
+        width = config.widths[2 if self.rejoin else 3]
+        self.descriptor_head = nn.Sequential(
+            conv_block(width, config.head_width), nn.Conv2d(config.head_width, config.descriptor_dim, 1)
+        )
+        self.cell_head = nn.Sequential(
+            conv_block(width, config.head_width, 1 if self.rejoin else 3),
+            nn.Conv2d(config.head_width, (CELL // config.stride) ** 2 + 1, 1),
+        )
+        self.blobs = BlobResponse(config.blob_sigma) if config.blob_sigma else None
+        self.blob_weight = nn.Parameter(torch.tensor(0.5))
+
+    def forward(self, grey: Tensor) -> DenseFeatures:
+        """grey: (B, 1, H, W) in 0..255, H and W multiples of 32."""
+        detail, contrast = local_contrast(grey)
+        third = self.stages[2](self.stages[1](self.stages[0](detail * _upsample(1 / contrast, CELL))))
+        x = self.stages[3](third)
+        if self.rejoin:
+            x = third + _upsample(self.rejoin(x), 2)
+        logits, blobs = self.cell_head(x).float(), None
+        if self.blobs:
+            side = CELL // self.config.stride
+            blobs = self.blobs(grey)
+            prior = (F.pixel_unshuffle(blobs.relu(), side) / contrast**2 * 100 + 0.01).log()
+            logits = torch.cat([logits[:, :-1] + self.blob_weight * prior, logits[:, -1:]], 1)
+        return DenseFeatures(logits, self.descriptor_head(x), blobs, contrast)
+
+    def log_odds(self, logits: Tensor) -> Tensor:
+        """Each position against its cell's dustbin, (B, 1, H/stride, W/stride). Neighbours do not compete."""
+        return F.pixel_shuffle(logits[:, :-1] - logits[:, -1:], CELL // self.config.stride)
+
+    def detect(self, grey: Tensor, mask: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The best `count` points of one image: xy (count, 2), scores (count,), descriptors (count, D).
+
+        mask is (1, 1, H/stride, W/stride), 1 where points may lie. Rows past the last point found have score 0.
+        """
+        dense, stride = self(grey), self.config.stride
+        side = CELL // stride
+        heat = F.pixel_shuffle(dense.logits.softmax(1)[:, :-1], side)
+        # The response places a point, since it moves exactly with the scene; the network says whether it is scene.
+        surface = heat if dense.blobs is None else dense.blobs
+        window = 1 + 4 // stride
+        peaks = (surface >= F.max_pool2d(surface, window, 1, window // 2)).to(mask.dtype) * mask
+        belief = (F.avg_pool2d(heat, 3, 1, 1) * 9).clamp(max=1)
+        rank = belief if dense.blobs is None else surface.relu() * belief * _upsample(1 / dense.contrast, side)
+        best, index = (rank * peaks).flatten().topk(count)
+        xy = (peak_offsets(surface, index) + 0.5) * stride - 0.5
+        scores = belief.flatten()[index] * (best > 0)
+        return xy, scores, sample_descriptors(dense.descriptors, xy[None])[0]
+
+
+def sample_descriptors(dense: Tensor, xy: Tensor) -> Tensor:
+    """Unit descriptors (B, N, D) at pixel positions xy (B, N, 2) of a cell map (B, D, H/8, W/8)."""
+    grid = torch.stack([(xy[..., 0] + 0.5) / dense.shape[3], (xy[..., 1] + 0.5) / dense.shape[2]], -1) * (2 / CELL) - 1
+    sampled = F.grid_sample(dense.float(), grid[:, None], padding_mode="border", align_corners=False)
+    return F.normalize(sampled[:, :, 0].transpose(1, 2), dim=-1)
+
+
+def _upsample(x: Tensor, factor: int) -> Tensor:
+    return F.interpolate(x, scale_factor=factor, mode="bilinear")

@@ -1,0 +1,1 @@
+"""A rendered dive with known geometry, for the demo, tests and training."""

@@ -1,0 +1,1 @@
+"""The four stages and the tracker: NumPy in, typed results out."""
