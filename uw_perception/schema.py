@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import difflib
+import re
 import typing
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -16,8 +17,9 @@ T = TypeVar("T")
 
 
 def read_yaml(path: Path) -> Any:
+    """A YAML file, or one of OpenCV's, whose header and matrix tags are not YAML."""
     try:
-        return yaml.safe_load(path.read_bytes()) or {}
+        return yaml.safe_load(re.sub(rb"%YAML:1\.0|!!opencv-matrix", b"", path.read_bytes())) or {}
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read {path}: {error}") from error
 
@@ -48,13 +50,15 @@ def build(cls: type[T], values: Any, origin: str) -> T:
 
 
 def convert(name: str, value: Any, kind: Any) -> Any:
-    """A value as its declared type, taking `1` for `1.0`, a path for text and `a,b` for a tuple of names."""
+    """A value as its declared type, from what a file or a command line gives: `1` for `1.0`, `a,b` for a tuple."""
     kind = typing.get_origin(kind) or kind
     if kind in (int, float) and not isinstance(value, bool):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
             number = float(value)  # YAML reads 1e-3 as text
             if kind(number) == number:
                 return kind(number)
+    elif kind is bool and str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
     elif kind is tuple and isinstance(value, str | list | tuple | set):
         items = value.split(",") if isinstance(value, str) else value
         return tuple(text for item in items if (text := str(item).strip()))

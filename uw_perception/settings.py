@@ -29,12 +29,13 @@ class Settings:
     detector_rate_hz: float = setting(0.0, "pipeline", "Most detections a second; 0 means every frame", live=True)
     frame_rate_hz: float = setting(10.0, "pipeline", "Rate given to frames that have no stamps", low=1e-3, high=1e6)
     max_gap_s: float = setting(5.0, "pipeline", "A longer gap between frames breaks the chain of matches", live=True)
+    stereo_tolerance_s: float = setting(0.01, "pipeline", "Most by which a left and a right stamp may differ")
 
     min_score: float = setting(0.3, "detector", "Lowest score of a reported box", high=1, live=True)
     classes: tuple[str, ...] = setting((), "detector", "Classes to report; empty means all")
 
     max_keypoints: int = setting(1024, "keypoints", "Most keypoints a frame", low=1, high=3839, live=True)
-    min_keypoint_score: float = setting(0.02, "keypoints", "Lowest score of a keypoint", high=1, live=True)
+    min_keypoint_score: float = setting(0.0, "keypoints", "Lowest score of a keypoint", high=1, live=True)
     working_pixels: int = setting(
         350_000, "keypoints", "Larger frames are reduced to this area; more is slower and finer", low=4096, high=2**24
     )
@@ -67,3 +68,14 @@ class Settings:
     @classmethod
     def names(cls, *groups: str) -> list[str]:
         return [field.name for field in dataclasses.fields(cls) if field.metadata["group"] in groups]
+
+
+@dataclass(frozen=True)
+class NodeSettings(Settings):
+    """With those that only the ROS nodes have."""
+
+    autostart: bool = setting(True, "node", "Configure and activate without waiting for a lifecycle manager")
+    compressed: bool = setting(False, "node", "Read the `compressed` topic under the image topic")
+    stereo: bool = setting(False, "node", "Also read `right/image_raw`, and pair frames by stamp")
+    max_rate_hz: float = setting(0.0, "node", "Most frames a second to process; 0 is no limit", live=True)
+    preview_rate_hz: float = setting(2.0, "node", "Most JPEG previews a second; 0 is no limit", live=True)

@@ -13,6 +13,18 @@ FREQUENCIES = np.repeat([0, 1, 2, 3, 4], [7, 9, 8, 5, 3])
 
 def steer(descriptors: NDArray[np.float32], angle: ArrayLike) -> NDArray[np.float32]:
     """Descriptors (..., N, D) as they would be with the image turned by angle (...), in radians from x towards y."""
-    frequencies = np.repeat(FREQUENCIES, descriptors.shape[-1] // (2 * len(FREQUENCIES)))
-    phase = np.exp(1j * np.asarray(angle)[..., None, None] * frequencies).astype(np.complex64)
+    phase = np.exp(1j * np.asarray(angle)[..., None, None] * _frequencies(descriptors)).astype(np.complex64)
     return (np.ascontiguousarray(descriptors).view(np.complex64) * phase).view(np.float32)
+
+
+def invariants(descriptors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """What no roll changes: the pairs that do not turn, and the angles between neighbours that turn alike."""
+    pairs, frequencies = np.ascontiguousarray(descriptors).view(np.complex64), _frequencies(descriptors)
+    alike = np.flatnonzero((frequencies[1:] == frequencies[:-1]) & (frequencies[1:] > 0))
+    between = pairs[:, alike] * pairs[:, alike + 1].conj()
+    parts = [pairs[:, frequencies == 0], between / np.sqrt(2 * np.abs(between) + 1e-6)]
+    return np.ascontiguousarray(np.concatenate(parts, 1)).view(np.float32)
+
+
+def _frequencies(descriptors: NDArray[np.float32]) -> NDArray[np.int64]:
+    return np.repeat(FREQUENCIES, descriptors.shape[-1] // (2 * len(FREQUENCIES)))

@@ -2,18 +2,15 @@
 
 from pathlib import Path
 
-import cv2
-
 from uw_perception.arrays import Image
 from uw_perception.errors import InputError
+from uw_perception.images import EightBit, as_bgr
+from uw_perception.io.decode import read_image
 from uw_perception.io.folder import image_files
 
 
 def read_colour(path: Path) -> Image:
-    image = cv2.imread(str(path))
-    if image is None:
-        raise InputError(f"{path} is not a readable image")
-    return image
+    return as_bgr(EightBit()(read_image(path)))
 
 
 def read_folders(data: Path, folders: list[str]) -> list[Image]:

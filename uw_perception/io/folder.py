@@ -15,9 +15,9 @@ def image_files(folder: Path) -> list[Path]:
     files = [p for p in folder.iterdir() if p.suffix.lower() in EXTENSIONS and p.name[0] != "." and p.is_file()]
     if not files:
         raise InputError(f"{folder} holds no images ({', '.join(sorted(EXTENSIONS))})")
-    return sorted(files, key=_natural)
+    return sorted(files, key=natural_order)
 
 
-def _natural(path: Path) -> tuple[list[str | int], str]:
+def natural_order(path: Path) -> tuple[list[str | int], str]:
     parts = re.split(r"(\d+)", path.stem.lower())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name

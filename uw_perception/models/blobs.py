@@ -22,34 +22,55 @@ def local_contrast(grey: Tensor) -> tuple[Tensor, Tensor]:
 class BlobResponse(nn.Module):
     """Scale-normalised determinant of the Hessian at half resolution: (B, 1, H, W) to (B, 1, H/2, W/2)."""
 
-    kernels: Tensor
+    down: Tensor
+    across: Tensor
+    bank: Tensor
     RADIUS = 6
+    LANES = 8  # runtimes vectorise a depthwise filter only over whole registers of channels
 
     def __init__(self, sigma: float) -> None:
         super().__init__()
+        down, across = (F.pad(taps, (0, 0, 0, self.LANES - 3)) for taps in self._derivatives(sigma))
+        self.register_buffer("down", down[:, None, :, None].contiguous(), persistent=False)
+        self.register_buffer("across", across[:, None, None].contiguous(), persistent=False)
+        kernels = torch.einsum("ky,kx->kyx", *self._derivatives(1.1 * sigma))
+        shifted = torch.stack([F.pad(kernels, (x, 2 - x, y, 2 - y)) for y in range(3) for x in range(3)], 1)
+        self.register_buffer("bank", shifted.flatten(0, 1).flatten(1).T.contiguous(), persistent=False)
+
+    def _derivatives(self, sigma: float) -> tuple[Tensor, Tensor]:
+        """The vertical and horizontal taps (3, 2 RADIUS) of the Gaussian's xx, yy and xy derivatives."""
         t = (torch.arange(2 * self.RADIUS) - self.RADIUS + 0.5) / sigma
         bell = (-t * t / 2).softmax(0)
         slope, curve = t * bell, (t * t - (t * t * bell).sum()) * bell  # sums to zero, so brightness drops out
-        kernels = torch.stack([bell.outer(curve), curve.outer(bell), slope.outer(slope)])
-        self.register_buffer("kernels", kernels[:, None], persistent=False)
+        return torch.stack([bell, curve, slope]), torch.stack([curve, bell, slope])
 
     def forward(self, grey: Tensor) -> Tensor:
-        with torch.autocast(grey.device.type, enabled=False):
-            xx, yy, xy = F.conv2d(grey, self.kernels, stride=2, padding=self.RADIUS - 1).split(1, 1)
-        return xx * yy - xy * xy
+        x = F.conv2d(grey, self.down, stride=(2, 1), padding=(self.RADIUS - 1, 0))
+        x = F.conv2d(x, self.across, stride=(1, 2), padding=(0, self.RADIUS - 1), groups=self.LANES)
+        return x[:, :1] * x[:, 1:2] - x[:, 2:3] * x[:, 2:3]
+
+    def refine(self, grey: Tensor, xy: Tensor) -> Tensor:
+        """Peaks near xy (N, 2), placed by the full-resolution response, which is computed only around them."""
+        corner = xy.floor()
+        values = neighbourhoods(grey, corner.long(), self.RADIUS, 2 * self.RADIUS + 2) @ self.bank
+        xx, yy, mixed = values.split(9, 1)
+        return corner + 0.5 + peak_offset(xx * yy - mixed * mixed)
 
 
-def peak_offsets(surface: Tensor, index: Tensor) -> Tensor:
-    """Sub-pixel xy (N, 2) of the peaks at flat `index` of surface (1, 1, H, W), from a quadratic through 3x3 values."""
-    width, flat = surface.shape[3], surface.flatten()
-    steps = torch.arange(-1, 2, device=index.device)
-    around = (index[:, None] + (steps[:, None] * width + steps).flatten()).clamp(min=0) % flat.shape[0]
-    values = flat[around]
+def neighbourhoods(image: Tensor, xy: Tensor, before: int, side: int) -> Tensor:
+    """Squares (N, side * side) of an image (1, 1, H, W), each starting `before` pixels above and left of xy (N, 2)."""
+    padded = F.pad(image[0, 0], (before + 1, side, before + 1, side))
+    steps, width = torch.arange(side, device=xy.device) + 1, padded.shape[1]
+    index = (xy[:, 1:] * width + xy[:, :1]) + (steps[:, None] * width + steps).flatten()
+    return padded.flatten().gather(0, index.flatten()).reshape(-1, side * side)
+
+
+def peak_offset(values: Tensor) -> Tensor:
+    """The peak's offset (N, 2) from the middle of 3x3 values (N, 9), by a quadratic through them."""
     # The square root of a blob's response is closer to a parabola than the response is.
-    nw, n, ne, w, centre, e, sw, s, se = (values.relu() / (values[:, 4:5].abs() + 1e-12) + 0.05).sqrt().unbind(1)
+    nw, n, ne, w, centre, e, sw, s, se = (values.relu() / (values[:, 4:5].abs() + 1e-12) + 0.05).sqrt().T.split(1)
     dx, dy = (e - w) / 2, (s - n) / 2
     xx, yy, xy = 2 * centre - e - w, 2 * centre - s - n, (ne + sw - nw - se) / 4
-    determinant = torch.maximum(xx * yy - xy * xy, 0.25 * xx * yy) + 1e-9
-    offset = (torch.stack([yy * dx - xy * dy, xx * dy - xy * dx], 1) / determinant[:, None]).clamp(-0.7, 0.7)
-    row = index // width
-    return torch.stack([index - row * width, row], 1) + offset
+    xx, yy = xx.clamp(min=1e-3), yy.clamp(min=1e-3)
+    determinant = torch.maximum(xx * yy - xy * xy, 0.25 * xx * yy)
+    return (torch.cat([yy * dx - xy * dy, xx * dy - xy * dx]) / determinant).clamp(-0.7, 0.7).T

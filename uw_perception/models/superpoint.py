@@ -10,10 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .blobs import BlobResponse, local_contrast, peak_offsets
+from .blobs import BlobResponse, local_contrast, neighbourhoods, peak_offset
 from .layers import attend, conv_block
 
 CELL = 8
+MIN_HEAT = 0.015
+MIN_BELIEF = 0.45
+CONTRAST_SHARE = 0.7  # 0 ranks by raw response, which repeats best; 2 ignores contrast, which spreads points evenly
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class SelfAttention(nn.Module):
         self.gamma = nn.Parameter(torch.ones(()))
 
     def forward(self, x: Tensor) -> Tensor:
-        pooled = F.avg_pool2d(x, self.pooling, ceil_mode=True)
+        pooled = F.avg_pool2d(x, self.pooling)
         query, key, value = (
             t.flatten(2).transpose(1, 2)
             for t in (self.query(x), self.key(pooled) * self.key_dim**-0.5, self.value(pooled))
@@ -92,7 +95,7 @@ class SuperPoint(nn.Module):
         self.blob_weight = nn.Parameter(torch.tensor(0.5))
 
     def forward(self, grey: Tensor) -> DenseFeatures:
-        """grey: (B, 1, H, W) in 0..255, H and W multiples of 32."""
+        """grey: (B, 1, H, W) in 0..255, H and W multiples of 32, and at least 64."""
         detail, contrast = local_contrast(grey)
         third = self.stages[2](self.stages[1](self.stages[0](detail * _upsample(1 / contrast, CELL))))
         x = self.stages[3](third)
@@ -116,25 +119,41 @@ class SuperPoint(nn.Module):
         mask is (1, 1, H/stride, W/stride), 1 where points may lie. Rows past the last point found have score 0.
         """
         dense, stride = self(grey), self.config.stride
-        side = CELL // stride
-        heat = F.pixel_shuffle(dense.logits.softmax(1)[:, :-1], side)
-        # The response places a point, since it moves exactly with the scene; the network says whether it is scene.
-        surface = heat if dense.blobs is None else dense.blobs
+        if dense.blobs is None:
+            surface = F.pixel_shuffle(dense.logits.softmax(1)[:, :-1], CELL // stride)
+            rank = surface * (surface > MIN_HEAT)
+        else:
+            # The response places a point, since it moves exactly with the scene; the network says whether it is scene.
+            surface, belief = dense.blobs, self.log_odds(dense.logits).sigmoid()
+            evenness = _upsample(dense.contrast**-CONTRAST_SHARE, CELL // stride)
+            rank = surface.relu() * belief * belief * belief * evenness * (belief > MIN_BELIEF)
         window = 1 + 4 // stride
-        peaks = (surface >= F.max_pool2d(surface, window, 1, window // 2)).to(mask.dtype) * mask
-        belief = (F.avg_pool2d(heat, 3, 1, 1) * 9).clamp(max=1)
-        rank = belief if dense.blobs is None else surface.relu() * belief * _upsample(1 / dense.contrast, side)
+        peaks = (surface >= F.max_pool2d(surface, window, 1, window // 2)) * mask
         best, index = (rank * peaks).flatten().topk(count)
-        xy = (peak_offsets(surface, index) + 0.5) * stride - 0.5
-        scores = belief.flatten()[index] * (best > 0)
-        return xy, scores, sample_descriptors(dense.descriptors, xy[None])[0]
+        row = index // surface.shape[3]
+        cell = torch.stack([index - row * surface.shape[3], row], 1)
+        xy = (cell + 0.5 + peak_offset(neighbourhoods(surface, cell, 1, 3))) * stride - 0.5
+        if self.blobs:
+            xy = self.blobs.refine(grey, xy)
+        strength = best.sqrt()
+        return xy, strength / (1 + strength), sample_descriptors(dense.descriptors, xy[None])[0]
 
 
 def sample_descriptors(dense: Tensor, xy: Tensor) -> Tensor:
-    """Unit descriptors (B, N, D) at pixel positions xy (B, N, 2) of a cell map (B, D, H/8, W/8)."""
-    grid = torch.stack([(xy[..., 0] + 0.5) / dense.shape[3], (xy[..., 1] + 0.5) / dense.shape[2]], -1) * (2 / CELL) - 1
-    sampled = F.grid_sample(dense.float(), grid[:, None], padding_mode="border", align_corners=False)
-    return F.normalize(sampled[:, :, 0].transpose(1, 2), dim=-1)
+    """Unit descriptors (B, N, D) at pixel positions xy (B, N, 2) of a cell map (B, D, H/8, W/8), bilinearly.
+
+    Gathering whole rows is several times faster than grid_sample, which visits one channel at a time.
+    """
+    _, depth, height, width = dense.shape
+    x, y = ((xy + 0.5) / CELL - 0.5).relu().split(1, 2)
+    left, top = x.floor(), y.floor()
+    dx, dy, steps = x - left, y - top, torch.arange(2, device=xy.device)
+    columns, rows = (left.long() + steps).clamp(max=width - 1), (top.long() + steps).clamp(max=height - 1)
+    rows = rows + torch.arange(len(dense), device=xy.device)[:, None, None] * height
+    corners = dense.permute(0, 2, 3, 1).reshape(-1, depth)[(rows[..., None] * width + columns[..., None, :]).flatten(2)]
+    weights = torch.cat([(1 - dy) * (1 - dx), (1 - dy) * dx, dy * (1 - dx), dy * dx], 2)
+    sampled = (weights[:, :, None] @ corners)[:, :, 0]
+    return sampled / ((sampled * sampled).sum(2, keepdim=True) + 1e-12).sqrt()
 
 
 def _upsample(x: Tensor, factor: int) -> Tensor:

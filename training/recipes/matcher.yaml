@@ -1,0 +1,11 @@
+task: matcher
+config: realtime
+steps: 2500
+batch: 6
+learning_rate: 0.003
+options:
+  images:
+    - detection/aquarium/train/images
+    - detection/ruie/train/JPEGImages
+    - enhancement/lsui/train/reference
+  places: 400

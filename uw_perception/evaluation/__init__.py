@@ -1,0 +1,1 @@
+"""Runs a recording without ROS, and says how it went."""
