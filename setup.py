@@ -16,7 +16,9 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["py.typed", "weights/*.onnx", "weights/*.safetensors", "weights/*.json", "ros/*.xml", "*/templates/*"]},
+    package_data={
+        NAME: ["py.typed", "weights/*.onnx", "weights/*.safetensors", "weights/*.json", "ros/*.xml", "*/templates/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -25,16 +27,27 @@ setup(
         # colcon puts the executables here by setup.cfg, which pip ignores, so a wheel brings forwarding scripts.
         (f"lib/{NAME}", [f"resource/{node}" for node in NODES if "bdist_wheel" in sys.argv]),
     ],
-    install_requires=Path(__file__).with_name("requirements.txt").read_text().splitlines() + ["opencv-python-headless>=4.5.4"],
+    install_requires=Path(__file__).with_name("requirements.txt").read_text().splitlines()
+    + ["opencv-python-headless>=4.5.4"],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-std-srvs"],
         "colmap": ["pycolmap>=3.13"],
         "cuda": ["torch>=2.4", "timm", "safetensors"],
         "tensorrt": ["onnx", "cuda-bindings"],
-        "train": ["torch>=2.4", "torchvision", "timm", "safetensors", "onnx", "tensorboard", "scikit-image", "pycocotools"],
+        "train": [
+            "torch>=2.4",
+            "torchvision",
+            "timm",
+            "safetensors",
+            "onnx",
+            "tensorboard",
+            "scikit-image",
+            "pycocotools",
+        ],
         "test": ["pytest<9.1", "hypothesis"],
     },
     entry_points={
-        "console_scripts": [f"uw-perception = {NAME}.cli:main"] + [f"{node} = {NAME}.ros.executables:{node}" for node in NODES]
+        "console_scripts": [f"uw-perception = {NAME}.cli:main"]
+        + [f"{node} = {NAME}.ros.executables:{node}" for node in NODES]
     },
 )

@@ -34,10 +34,17 @@ def export(task: Task, folder: Path, base: Path = SHIPPED) -> None:
     networks = Weights(folder).networks
     for extension, content in files.items():
         (folder / f"{task.stage}.{extension}").write_bytes(content)
-    write_manifest(folder, networks | {task.stage: card})
+    _write_manifest(folder, networks | {task.stage: card})
 
 
-def write_manifest(folder: Path, networks: dict[str, Any]) -> None:
+def record_scores(folder: Path, scores: dict[str, dict[str, Any]]) -> None:
+    networks = Weights(folder).networks
+    _write_manifest(
+        folder, {name: card | {"scores": card["scores"] | scores.get(name, {})} for name, card in networks.items()}
+    )
+
+
+def _write_manifest(folder: Path, networks: dict[str, Any]) -> None:
     (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "networks": networks}, indent=1) + "\n")
 
 

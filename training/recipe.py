@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from uw_perception.errors import InputError
 from uw_perception.schema import build, read_yaml
 
 
@@ -18,6 +19,10 @@ class Recipe:
     seed: int = 0
     overrides: dict[str, Any] = field(default_factory=dict)  # fields of the network's configuration
     options: dict[str, Any] = field(default_factory=dict)  # fields of the task's `Options`
+
+    def __post_init__(self) -> None:
+        if min(self.steps, self.batch) < 1:
+            raise InputError("steps and batch must be 1 or more")
 
     @staticmethod
     def read(path: Path) -> "Recipe":

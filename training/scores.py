@@ -3,6 +3,7 @@
 import contextlib
 import io
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,50 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
+from uw_perception import Detector, Enhancer, Settings
 from uw_perception.arrays import Image
+from uw_perception.evaluation.pairs import FrontEnd, dive_pairs
+from uw_perception.evaluation.quality import uciqe, uiqm, uism
 from uw_perception.results import Detections
+from uw_perception.weights import Weights
 
-from .data.labels import Labelled
+from .data.files import read_pairs
+from .data.labels import Labelled, read_labelled
 
 MIN_OBJECTS = 5  # a class with fewer examples is left out of the mean
 
 
+def score_weights(weights: Weights, data: Path, pairs: list[str], boxes: list[str]) -> dict[str, dict[str, Any]]:
+    """By network, then by set. Detection and matching are scored through the enhancer."""
+    settings = Settings(weights=str(weights.folder), min_score=0.01)
+    enhance, detect, front = Enhancer(settings), Detector(settings), FrontEnd.ours(settings)
+    labelled = {name: read_labelled(data / name) for name in boxes}
+    matching = {f"rendered, level {level}": front.score(dive_pairs(level, 8)) for level in (1, 3, 5)}
+    scores = {
+        "enhancer": {name: fidelity(enhance, read_pairs(data / name)) for name in pairs},
+        "detector": {
+            name: average_precision([detect(enhance(i.image)) for i in items], items)
+            for name, items in labelled.items()
+        },
+        "keypoints": matching,
+        "matcher": matching,
+    }
+    return {
+        network: {name: {key: round(value, 3) for key, value in values.items()} for name, values in sets.items()}
+        for network, sets in scores.items()
+    }
+
+
 def fidelity(enhance: Callable[[Image], Image], pairs: list[tuple[Image, Image]]) -> dict[str, float]:
-    """Mean PSNR and SSIM against the references, on colour images."""
+    """Mean PSNR and SSIM against the references, on colour images, and the measures that need no reference."""
     results = [(enhance(raw), reference) for raw, reference in pairs]
     return {
         "psnr": float(np.mean([peak_signal_noise_ratio(*pair) for pair in results])),
         "ssim": float(np.mean([structural_similarity(*pair, channel_axis=2) for pair in results])),
+        **{
+            measure.__name__: float(np.mean([measure(image) for image, _ in results]))
+            for measure in (uciqe, uism, uiqm)
+        },
     }
 
 

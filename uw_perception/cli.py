@@ -52,10 +52,15 @@ def _parser() -> argparse.ArgumentParser:
     option("--end", type=float, default=float("inf"), help="seconds from the first frame")
     option("--stride", type=int, default=1, help="take every Nth frame")
     option(
-        "--compare", nargs="*", metavar="METHOD", help="also run orb, sift, klt, no-enhancer or a weights folder (the first four)"
+        "--compare",
+        nargs="*",
+        metavar="METHOD",
+        help="also run orb, sift, klt, no-enhancer or a weights folder (the first four)",
     )
     option("--poses", help="true poses: a topic of the bag, or a TUM file")
-    option("--extrinsic", nargs=7, type=float, metavar=tuple("X Y Z QX QY QZ QW".split()), help="the camera on that body")
+    option(
+        "--extrinsic", nargs=7, type=float, metavar=tuple(["X", "Y", "Z", "QX", "QY", "QZ", "QW"]), help="the camera on that body"
+    )
     option("--colmap", action="store_true", help="write colmap/database.db")
     option("--brief", action="store_true", help="write no bag and no video")
 
@@ -73,6 +78,11 @@ def _parser() -> argparse.ArgumentParser:
     option("--snow", type=int, default=0, help="particles in view, such as 300")
     option("--caustics", type=float, default=0.0, help="strength, such as 0.5")
     option("--survey", action="store_true", help="two opposite legs")
+
+    option = command(_tables)
+    option("sets", nargs="*", type=Path, help="folders of images, or of such folders (RUIE's UIQS and UCCS)")
+    option("--out", type=Path, required=True, help="the page to write, with plots")
+    option("--pairs", type=int, default=10, help="for each column")
 
     command(_bench)("--frames", type=int, default=100, help="at each size")
     command(_soak)("--frames", type=int, default=30_000)
@@ -138,7 +148,23 @@ def _simulate(args: argparse.Namespace) -> int:
     from .simulation.bag import write_dive
     from .simulation.dive import Dive
 
-    write_dive(Dive(args.frames, args.level, args.seed, tuple(args.size), args.snow, args.caustics, args.survey), args.out)
+    write_dive(
+        Dive(args.frames, args.level, args.seed, tuple(args.size), args.snow, args.caustics, args.survey), args.out
+    )
+    return 0
+
+
+def _tables(args: argparse.Namespace) -> int:
+    """Count keypoints, matches and correct matches for ORB, SIFT and ours, over blur levels and image sets."""
+    from .evaluation.pairs import paper_tables
+
+    if args.out.exists() or args.pairs < 1:
+        raise InputError(f"{args.out} exists already" if args.out.exists() else "--pairs must be 1 or more")
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    for heading, rows, _ in paper_tables(_settings(args), args.sets, args.pairs, args.out):
+        print(
+            f"\n{heading}: keypoints / matches / correct", *("".join(f"{c:20}" for c in row) for row in rows), sep="\n"
+        )
     return 0
 
 

@@ -28,6 +28,7 @@ class Pipeline:
         self.detector = Detector(settings) if settings.detect else None
         self.extractor = KeypointExtractor(settings)
         self.matcher = Matcher(settings)
+        self.stages = [stage for stage in (self.enhancer, self.detector, self.extractor, self.matcher) if stage]
         self.tracker = Tracker(self.matcher, settings)
         self._files = from_settings(settings, settings.rectified)
         self._eight_bit, self._detector_rate = EightBit(), RateLimit()

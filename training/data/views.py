@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from uw_perception.arrays import Array, Image
+from uw_perception.images import size_of
 from uw_perception.simulation.seabed import make_seabed
 
 from .files import read_folders
@@ -34,15 +35,22 @@ def random_homography(rng: np.random.Generator, centre: Array, size: Array, angl
     return after @ warp @ before
 
 
-def view_pair(rng: np.random.Generator, scene: Image, size: int, max_turn: float) -> tuple[Array, Array, float]:
-    """Two clear float32 views (2, size, size), the homography from the first to the second, and the turn in it."""
-    extent = np.array(scene.shape[::-1])
+def view_homographies(
+    rng: np.random.Generator, scene_size: tuple[int, int], size: int, max_turn: float
+) -> tuple[list[Array], float]:
+    """From a picture to two square views of one place in it, and the turn between those."""
+    extent = np.array(scene_size)
     centre = rng.uniform(np.minimum(0.55 * size, extent / 2), np.maximum(extent - 0.55 * size, extent / 2))
     scale, zoom = log_uniform(rng, 0.85, 1.5), np.exp(rng.normal(0, 0.11))
     heading, turn = rng.uniform(-np.pi, np.pi), rng.uniform(-max_turn, max_turn) * rng.choice([0.1, 1, 1])
-    first, second = (
+    return [
         random_homography(rng, centre + rng.normal(0, 5, 2), np.array([size, size]), angle, factor)
         for angle, factor in ((heading, scale * zoom), (heading + turn, scale / zoom))
-    )
-    views = [cv2.warpPerspective(scene, h, (size, size), borderMode=cv2.BORDER_REFLECT) for h in (first, second)]
-    return np.stack(views).astype(np.float32), second @ np.linalg.inv(first), turn
+    ], turn
+
+
+def view_pair(rng: np.random.Generator, scene: Image, size: int, max_turn: float) -> tuple[Array, Array, float]:
+    """Two clear float32 views (2, size, size), the homography from the first to the second, and the turn in it."""
+    warps, turn = view_homographies(rng, size_of(scene), size, max_turn)
+    views = [cv2.warpPerspective(scene, warp, (size, size), borderMode=cv2.BORDER_REFLECT) for warp in warps]
+    return np.stack(views).astype(np.float32), warps[1] @ np.linalg.inv(warps[0]), turn

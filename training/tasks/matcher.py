@@ -71,7 +71,9 @@ class MatcherTask(Task):
         inputs["descriptors"] = steer(inputs["descriptors"], turns)
 
         gaps = np.full((count, count), np.inf, np.float32)
-        a, b = (shot.places[r].astype(np.float32).view(np.complex64) for shot, r in zip((first, second), rows, strict=True))
+        a, b = (
+            shot.places[r].astype(np.float32).view(np.complex64) for shot, r in zip((first, second), rows, strict=True)
+        )
         gaps[: len(a), : len(b)] = np.nan_to_num(np.abs(a - b.T), nan=np.inf)
         nearest = gaps.min(1), gaps.min(0)
         truth = np.zeros((count + 1, count + 1), bool)

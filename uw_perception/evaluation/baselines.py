@@ -25,7 +25,9 @@ class Described:
         self.detector = cv2.ORB.create(count, fastThreshold=FAST_THRESHOLD) if self.binary else cv2.SIFT.create(count)
 
     def extract(self, image: Image) -> Features:
-        points, descriptors = self.detector.detectAndCompute(as_grey(image), None) if min(image.shape[:2]) > 8 else ((), None)
+        points, descriptors = (
+            self.detector.detectAndCompute(as_grey(image), None) if min(image.shape[:2]) > 8 else ((), None)
+        )
         if not points:
             return _features(np.zeros((0, 2)), np.zeros((0, self.detector.descriptorSize())), image)
         order = np.argsort([-point.response for point in points])[: self.count]
@@ -36,7 +38,9 @@ class Described:
             return Matches()
         norm, kind = (cv2.NORM_HAMMING, np.uint8) if self.binary else (cv2.NORM_L2, np.float32)
         nearest = cv2.BFMatcher(norm).knnMatch(first.descriptors.astype(kind), second.descriptors.astype(kind), 2)
-        clear = sorted((best for best, other in nearest if best.distance < RATIO * other.distance), key=lambda m: -m.distance)
+        clear = sorted(
+            (best for best, other in nearest if best.distance < RATIO * other.distance), key=lambda m: -m.distance
+        )
         return _matches(np.array([(row, column) for column, row in {m.trainIdx: m.queryIdx for m in clear}.items()]))
 
 

@@ -95,7 +95,9 @@ class ColmapExport:
         @functools.lru_cache(64)
         def load(number: int) -> Features:
             with np.load(self._spill / f"{number}.npz") as saved:
-                return Features(saved["keypoints"], saved["scores"], saved["descriptors"], tuple(saved["size"].tolist()))
+                return Features(
+                    saved["keypoints"], saved["scores"], saved["descriptors"], tuple(saved["size"].tolist())
+                )
 
         for pair in tqdm(candidate_pairs(self._signatures), "Matching keyframes", unit="pair", mininterval=0.5):
             (first, a), (second, b) = ((load(number), self._keyframes[number]) for number in pair)

@@ -30,13 +30,15 @@ class Gallery:
         if index % self._every == self._every // 2:
             views = {"Raw": raw, "Enhanced, with boxes": draw_boxes(result.enhanced, result.detections)}
             views["Matches and tracks"] = overlay(result.enhanced, result, None)
-            self.samples.append(Exhibit(index, name, count, {key: _encoded(view) for key, view in views.items()}))
+            self.samples.append(Exhibit(index, name, count, {key: encoded(view) for key, view in views.items()}))
             if len(self.samples) == 2 * SHOWN:  # the length was not known
                 self.samples, self._every = self.samples[::2], 2 * self._every
         if index and (len(self.worst) < SHOWN or count < self.worst[-1].matches):
-            picture = _encoded(overlay(result.enhanced, result, result.detections))
-            self.worst = sorted([*self.worst, Exhibit(index, name, count, {"": picture})], key=lambda e: e.matches)[:SHOWN]
+            picture = encoded(overlay(result.enhanced, result, result.detections))
+            self.worst = sorted([*self.worst, Exhibit(index, name, count, {"": picture})], key=lambda e: e.matches)[
+                :SHOWN
+            ]
 
 
-def _encoded(image: Image) -> str:
+def encoded(image: Image) -> str:
     return base64.b64encode(encode_jpeg(canvas(image, WIDTH)).data).decode()

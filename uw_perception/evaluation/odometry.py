@@ -30,7 +30,10 @@ class Odometry:
 
     def add(self, stamp_ns: int, tracks: Tracks, focal: float) -> None:
         known = np.isfinite(tracks.normalised[:, 0])
-        view, tolerance = (stamp_ns / 1e9, tracks.ids[known], tracks.normalised[known].astype(float)), TOLERANCE_PX / focal
+        view, tolerance = (
+            (stamp_ns / 1e9, tracks.ids[known], tracks.normalised[known].astype(float)),
+            TOLERANCE_PX / focal,
+        )
         if not known.any() or view[0] <= self._seconds:
             return
         self._seconds = view[0]

@@ -6,16 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from ..drawing import overlay
 from ..errors import InputError
-from ..images import size_of
 from ..io.bag_writer import BagWriter
 from ..io.sources import Frame
 from ..io.tables import box_rows, keypoint_rows, match_rows, track_rows
 from ..io.vins import VinsFeatures
 from ..results import Result
+from .video import Video
 
 VIDEO = "overlay.mp4"
 OURS = ("summary.json", "report.html", "settings.yaml", "frames.csv", "trajectory.tum", "bag", "colmap", VIDEO)
@@ -51,17 +49,18 @@ class FrameLog:
         if not self._writer:
             self._writer = csv.DictWriter(self._file, list(row))
             self._writer.writeheader()
-        self._writer.writerow({key: f"{value:.4g}" if isinstance(value, float) else value for key, value in row.items()})
+        self._writer.writerow(
+            {key: f"{value:.4g}" if isinstance(value, float) else value for key, value in row.items()}
+        )
 
 
 class Recording:
     """The bag of results and the overlay video."""
 
     def __init__(self, folder: Path, classes: list[str], rate_hz: float, closing: ExitStack) -> None:
-        self._path, self._classes, self._rate_hz = folder / VIDEO, classes, rate_hz
+        self._classes, self._video = classes, Video(folder / VIDEO, rate_hz)
         self._bag, self._vins = closing.enter_context(BagWriter(folder / "bag")), VinsFeatures()
-        self._video, self._size = cv2.VideoWriter(), (0, 0)
-        closing.callback(self._video.release)
+        closing.callback(self._video.close)
 
     def add(self, frame: Frame, result: Result) -> None:
         make, picture = self._bag.messages, overlay(result.enhanced, result, result.detections)
@@ -82,8 +81,4 @@ class Recording:
             topics["feature_tracker/feature"] = make.point_cloud(header, points, channels)
         for topic, message in topics.items():
             self._bag.write(f"/{topic}", result.stamp_ns, message)
-        if self._size == (0, 0):
-            width, height = (max(side // 2 * 2, 16) for side in size_of(picture))
-            self._size = (width, height)
-            self._video.open(str(self._path.resolve()), cv2.VideoWriter.fourcc(*"mp4v"), self._rate_hz, self._size)
-        self._video.write(cv2.resize(picture, self._size))
+        self._video.add(picture)

@@ -50,7 +50,8 @@ class Record:
             "median_inlier_share": _median(later["inlier_share"]),
             "median_tracks": _median(later["tracks"]),
             # A track is first reported in its second frame.
-            "median_track_length": sum(2 * count >= self._reached[1] for count in self._reached.values()) + bool(self._reached),
+            "median_track_length": sum(2 * count >= self._reached[1] for count in self._reached.values())
+            + bool(self._reached),
             "tracking_share": round(self._tracked / max(frames - 1, 1), 3),
             "median_latency_ms": _median(np.array(self.series["latency_ms"])),
             "losses": len(self.lost),

@@ -58,7 +58,9 @@ class RunOptions:
             raise InputError("the stride must be 1 or more, and the start must lie between 0 and the end")
 
 
-def run(source: Source, out: Path, options: RunOptions | None = None, stop: threading.Event | None = None) -> dict[str, Any]:
+def run(
+    source: Source, out: Path, options: RunOptions | None = None, stop: threading.Event | None = None
+) -> dict[str, Any]:
     """Returns the summary. When `stop` is set, the results so far are written as if the recording ended there."""
     options = options or RunOptions()
     with ExitStack() as closing:
@@ -78,7 +80,10 @@ def _selected(source: Source, options: RunOptions) -> Iterator[Frame]:
     def in_range() -> Iterator[Frame]:
         elapsed_ns, last_ns = 0, None
         for frame in source:
-            elapsed_ns, last_ns = elapsed_ns + max(frame.stamp_ns - (frame.stamp_ns if last_ns is None else last_ns), 0), frame.stamp_ns
+            elapsed_ns, last_ns = (
+                elapsed_ns + max(frame.stamp_ns - (frame.stamp_ns if last_ns is None else last_ns), 0),
+                frame.stamp_ns,
+            )
             if elapsed_ns / 1e9 > options.end_s:
                 return
             if elapsed_ns / 1e9 >= options.start_s:

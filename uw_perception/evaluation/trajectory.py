@@ -47,7 +47,9 @@ class Trajectory:
 
     def at(self, seconds: Array) -> "Trajectory":
         positions = [np.interp(seconds, self.seconds, axis) for axis in self.positions.T]
-        return Trajectory(np.column_stack([seconds, *positions, Slerp(self.seconds, self.rotations)(seconds).as_quat()]))
+        return Trajectory(
+            np.column_stack([seconds, *positions, Slerp(self.seconds, self.rotations)(seconds).as_quat()])
+        )
 
     def covers(self, seconds: Array) -> Array:
         after = np.searchsorted(self.seconds, seconds).clip(1, len(self.rows) - 1)

@@ -11,7 +11,13 @@ from ..errors import InputError
 from ..schema import read_yaml, refuse_unknown
 from ..settings import Settings
 
-_ALIASES = {"": "plumb_bob", "none": "plumb_bob", "radtan": "plumb_bob", "equi": "equidistant", "fisheye": "equidistant"}
+_ALIASES = {
+    "": "plumb_bob",
+    "none": "plumb_bob",
+    "radtan": "plumb_bob",
+    "equi": "equidistant",
+    "fisheye": "equidistant",
+}
 
 
 def from_camera_info(info: Any, rectified: bool = False) -> Calibration:
@@ -46,7 +52,9 @@ def read_calibration(path: Path, rectified: bool = False, camera: str = "cam0") 
 def from_settings(settings: Settings, rectified: bool) -> list[Calibration | None]:
     """The left and right calibration files that the settings name."""
     files = {"cam0": settings.calibration, "cam1": settings.right_calibration}
-    return [read_calibration(Path(file).expanduser(), rectified, name) if file else None for name, file in files.items()]
+    return [
+        read_calibration(Path(file).expanduser(), rectified, name) if file else None for name, file in files.items()
+    ]
 
 
 def _intrinsics(values: Sequence[float]) -> tuple[Any, Any]:

@@ -102,8 +102,10 @@ class Source:
         infos = [camera_info_topic(topic) for topic in self.topics]
         present = set(infos).intersection(bag.topics("sensor_msgs/CameraInfo"))
         # A driver sends the image first as often as not, so look ahead for the first frame's calibration.
-        cameras = [self._calibration(next(bag.records([info])), topic) if info in present else None
-                   for info, topic in zip(infos, self.topics, strict=True)]
+        cameras = [
+            self._calibration(next(bag.records([info])), topic) if info in present else None
+            for info, topic in zip(infos, self.topics, strict=True)
+        ]
         pairing, numbers = Pairing[Frame](self.settings.stereo_tolerance_s), itertools.count()
         for record in bag.records({*self.topics, *present}):
             if record.channel.topic in infos:

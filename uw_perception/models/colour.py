@@ -6,8 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from .layers import LUMA_BGR
-
 MAX_STRETCH = 4.0
 MAX_SLOPE = 6.0
 MIN_LUMA_SLOPE = 0.8  # flatter than this, 8-bit rounding erases faint texture
@@ -32,7 +30,8 @@ class Correction(NamedTuple):
 
 
 def luma(image: Tensor) -> Tensor:
-    return (image * image.new_tensor(LUMA_BGR)[:, None, None]).sum(1, keepdim=True)
+    blue, green, red = image.split(1, 1)
+    return 0.114 * blue + 0.587 * green + 0.299 * red
 
 
 def stretch(image: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,10 +3,12 @@
 from typing import Any, ClassVar
 
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from ..steering import steer
+from ..weights import Weights
 from .carnet import CARNet, CARNetConfig
 from .ssd import SSD, SSDConfig
 from .superglue import SuperGlue, SuperGlueConfig
@@ -109,7 +111,7 @@ class MatcherGraph(Graph):
     def _turn(self, first: Tensor, second: Tensor) -> Tensor:
         """The index (1,) of the angle at which the descriptors agree best: coarsely, then on that angle's pairs."""
         similarity = (first @ self.steerers[:: self.COARSE_STEP]).flatten(0, 1) @ second.T
-        similarity = similarity.reshape(-1, int(len(first)), int(len(second)))
+        similarity = similarity.reshape(-1, len(first), len(second))
         weights = ((similarity.amax(2) - 1) * 12).exp()
         coarse = weights.sum(1).argmax(0, keepdim=True)
         products = (first * weights[coarse].T).T @ second[similarity[coarse][0].argmax(1)]
@@ -117,3 +119,9 @@ class MatcherGraph(Graph):
 
 
 GRAPHS = {"enhancer": EnhancerGraph, "detector": DetectorGraph, "keypoints": KeypointGraph, "matcher": MatcherGraph}
+
+
+def restore_graph(network: str, weights: Weights) -> Graph:
+    graph = GRAPHS[network](weights[network])
+    graph.net.load_state_dict(safetensors.torch.load(weights.read(network, "safetensors")))
+    return graph.eval()

@@ -2,8 +2,6 @@
 
 from torch import Tensor, nn
 
-LUMA_BGR = (0.114, 0.587, 0.299)
-
 
 def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, groups: int = 1) -> nn.Sequential:
     """Convolution, batch normalisation and ReLU."""

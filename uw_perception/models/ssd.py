@@ -35,9 +35,19 @@ CONFIGS = {
 
 
 class SSD(nn.Module):
+    rgb: Tensor
+    mean: Tensor
+    std: Tensor
+    shapes: Tensor
+
     def __init__(self, config: SSDConfig, classes: int, pretrained: bool = False) -> None:
         super().__init__()
         self.config, self.classes = config, classes
+        self.register_buffer("rgb", torch.tensor([2, 1, 0]), persistent=False)
+        for name, values in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
+            self.register_buffer(name, torch.tensor(values)[:, None, None] * 255, persistent=False)
+        shapes = [(1, 1), (1.5, 1.5), *((1.2 * ratio**0.5, 1.2 / ratio**0.5) for ratio in config.aspect_ratios)]
+        self.register_buffer("shapes", torch.tensor(shapes), persistent=False)
         self.backbone = timm.create_model(config.backbone, pretrained, features_only=True, out_indices=config.taps)
         widths = list(self.backbone.feature_info.channels())  # type: ignore[union-attr, operator]
         self.laterals = nn.ModuleList()
@@ -46,7 +56,9 @@ class SSD(nn.Module):
             widths = [config.fused_width] * len(widths)
         self.extras = nn.ModuleList()
         for width in config.extra_widths:
-            self.extras.append(nn.Sequential(conv_block(widths[-1], width // 2, 1), conv_block(width // 2, width, 3, 2)))
+            self.extras.append(
+                nn.Sequential(conv_block(widths[-1], width // 2, 1), conv_block(width // 2, width, 3, 2))
+            )
             widths.append(width)
         self.heads = nn.ModuleList(self._head(width) for width in widths)
 
@@ -65,15 +77,17 @@ class SSD(nn.Module):
 
         Boxes are xyxy in input pixels, and class 0 is the background.
         """
-        mean, std = (bgr.new_tensor(x)[:, None, None] * 255 for x in (IMAGENET_MEAN, IMAGENET_STD))
-        maps = self.backbone((bgr[:, [2, 1, 0]] - mean) / std)
+        maps = self.backbone((bgr.index_select(1, self.rgb) - self.mean) / self.std)
         if self.laterals:
             maps = [lateral(x) for lateral, x in zip(self.laterals, maps, strict=True)]
             for level in reversed(range(len(maps) - 1)):
                 maps[level] = maps[level] + F.interpolate(maps[level + 1], scale_factor=2)
         for extra in self.extras:
             maps.append(extra(maps[-1]))
-        rows = [head(x).permute(0, 2, 3, 1).reshape(len(x), -1, 5 + self.classes) for head, x in zip(self.heads, maps, strict=True)]
+        rows = [
+            head(x).permute(0, 2, 3, 1).reshape(len(x), -1, 5 + self.classes)
+            for head, x in zip(self.heads, maps, strict=True)
+        ]
         offsets, logits = torch.cat(rows, 1).float().split([4, 1 + self.classes], 2)
         centres, sizes = self._default_boxes(maps, bgr).split(2, 1)
         boxes = _corners(
@@ -86,12 +100,13 @@ class SSD(nn.Module):
         """(N, 4) centre and size, in the heads' order: map, row, column, shape."""
         boxes = []
         for x, side in zip(maps, self.config.box_sizes, strict=True):
-            shapes = [(side, side), (side * 1.5, side * 1.5)]
-            shapes += [(1.2 * side * ratio**0.5, 1.2 * side / ratio**0.5) for ratio in self.config.aspect_ratios]
-            ys, xs = ((torch.arange(int(x.shape[i])) + 0.5) * (int(image.shape[i]) / int(x.shape[i])) for i in (2, 3))
-            centres = torch.cartesian_prod(ys, xs).flip(1)[:, None].expand(-1, len(shapes), 2)
-            boxes.append(torch.cat([centres, torch.tensor(shapes).expand_as(centres)], 2).flatten(0, 1))
-        return torch.cat(boxes).to(image.device)
+            ys, xs = (
+                (torch.arange(int(x.shape[i]), device=x.device) + 0.5) * (int(image.shape[i]) / int(x.shape[i]))
+                for i in (2, 3)
+            )
+            centres = torch.stack(torch.meshgrid(xs, ys, indexing="xy"), 2).reshape(-1, 1, 2)
+            boxes.append(torch.cat(torch.broadcast_tensors(centres, side * self.shapes), 2).flatten(0, 1))
+        return torch.cat(boxes)
 
 
 def _corners(centres: Tensor, sizes: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ Position encoding, self- and cross-attention, then a partial assignment with a d
 their second axis: (B, 2, N, ...).
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -52,7 +53,7 @@ class Propagation(nn.Module):
         projected = self.project(x).reshape(batch, 2, count, 3 * self.heads, self.key_width).transpose(2, 3)
         query, key, value = projected.split(self.heads, 2)
         if cross:
-            key, value = key[:, [1, 0]], value[:, [1, 0]]
+            key, value = key.flip(1), value.flip(1)
         message = attend(query * self.key_width**-0.5, key, value, bias[:, :, None])
         return x + self.update(torch.cat([x, message.transpose(2, 3).flatten(3)], 3))
 
@@ -100,7 +101,7 @@ class SuperGlue(nn.Module):
 def sinkhorn(logits: Tensor, iterations: int) -> Tensor:
     """Optimal transport in the log domain: each point has mass 1, and each dustbin can take them all."""
     count = int(logits.shape[1]) - 1
-    mass = logits.new_tensor([1.0] * count + [count]).log()
+    mass = _is_dustbin(logits) * math.log(count)
     columns = torch.zeros_like(logits[:, :1])
     for _ in range(iterations):
         rows = mass[:, None] - (logits + columns).logsumexp(2, keepdim=True)
@@ -110,6 +111,10 @@ def sinkhorn(logits: Tensor, iterations: int) -> Tensor:
 
 def dual(logits: Tensor) -> Tensor:
     """Each point's softmax over the other image's points and the dustbin; a pair gets the mean of its two logs."""
-    share = logits.new_tensor([0.5] * (int(logits.shape[1]) - 1) + [0.0])
-    by_row = share[:, None] * 2 * (1 - share)
-    return torch.lerp(logits.log_softmax(1), logits.log_softmax(2), by_row)
+    dustbin = _is_dustbin(logits)
+    by_row = (1 - dustbin[:, None]) * (1 + dustbin) / 2
+    return logits.log_softmax(1) * (1 - by_row) + logits.log_softmax(2) * by_row
+
+
+def _is_dustbin(logits: Tensor) -> Tensor:
+    return F.pad(logits.new_zeros(int(logits.shape[1]) - 1), (0, 1), value=1.0)

@@ -26,7 +26,7 @@ class SuperPointConfig:
     head_width: int
     descriptor_dim: int
     stride: int  # of the first stage and of the heat map: 1 gives the 65-way cell head, 2 a 17-way one
-    key_pooling: tuple[int, int]  # of keys and values in stages 2 and 4; 1 is full attention
+    key_pooling: tuple[int, int]  # of keys and values in stages 2 and 4; 1 is full attention, 0 none
     attention_dropout: float
     blob_sigma: float | None  # scale of the Hessian response that the cell head builds on; None learns from nothing
 
@@ -78,7 +78,7 @@ class SuperPoint(nn.Module):
                 layers = [nn.Sequential(pool, *conv_block(config.widths[index - 1], width))]
             layers += [conv_block(width, width) for _ in range(depth - 1)]
             stage = nn.Sequential(*layers)
-            if index % 2:
+            if index % 2 and config.key_pooling[index // 2]:
                 stage.append(SelfAttention(width, config.key_pooling[index // 2], config.attention_dropout))
             self.stages.append(stage)
         # With a strided first stage the fourth is at 1/16, and rejoins the third at cell size.
@@ -109,6 +109,10 @@ class SuperPoint(nn.Module):
             logits = torch.cat([logits[:, :-1] + self.blob_weight * prior, logits[:, -1:]], 1)
         return DenseFeatures(logits, self.descriptor_head(x), blobs, contrast)
 
+    def heat(self, logits: Tensor) -> Tensor:
+        """The softmax of each cell, (B, 1, H/stride, W/stride), as the paper's loss trains it."""
+        return F.pixel_shuffle(logits.softmax(1)[:, :-1], CELL // self.config.stride)
+
     def log_odds(self, logits: Tensor) -> Tensor:
         """Each position against its cell's dustbin, (B, 1, H/stride, W/stride). Neighbours do not compete."""
         return F.pixel_shuffle(logits[:, :-1] - logits[:, -1:], CELL // self.config.stride)
@@ -120,7 +124,7 @@ class SuperPoint(nn.Module):
         """
         dense, stride = self(grey), self.config.stride
         if dense.blobs is None:
-            surface = F.pixel_shuffle(dense.logits.softmax(1)[:, :-1], CELL // stride)
+            surface = self.heat(dense.logits)
             rank = surface * (surface > MIN_HEAT)
         else:
             # The response places a point, since it moves exactly with the scene; the network says whether it is scene.
@@ -147,8 +151,8 @@ def sample_descriptors(dense: Tensor, xy: Tensor) -> Tensor:
     _, depth, height, width = dense.shape
     x, y = ((xy + 0.5) / CELL - 0.5).relu().split(1, 2)
     left, top = x.floor(), y.floor()
-    dx, dy, steps = x - left, y - top, torch.arange(2, device=xy.device)
-    columns, rows = (left.long() + steps).clamp(max=width - 1), (top.long() + steps).clamp(max=height - 1)
+    dx, dy, steps = x - left, y - top, torch.arange(2.0, device=xy.device)
+    columns, rows = (left + steps).clamp(max=width - 1.0).long(), (top + steps).clamp(max=height - 1.0).long()
     rows = rows + torch.arange(len(dense), device=xy.device)[:, None, None] * height
     corners = dense.permute(0, 2, 3, 1).reshape(-1, depth)[(rows[..., None] * width + columns[..., None, :]).flatten(2)]
     weights = torch.cat([(1 - dy) * (1 - dx), (1 - dy) * dx, dy * (1 - dx), dy * dx], 2)

@@ -11,6 +11,7 @@ from typing import Any
 from ..errors import InputError
 from .dds import use_image_profile
 
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
 REFUSED = 2  # the exit status for bad settings, which a restart would not mend
 
 
@@ -18,8 +19,8 @@ REFUSED = 2  # the exit status for bad settings, which a restart would not mend
 def ros_process(arguments: list[str] | None = None) -> Iterator[threading.Event]:
     """rclpy, started and shut down. The event is set by SIGINT or SIGTERM."""
     stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())  # `set` is not re-entrant
+    # `set` is not re-entrant, so a signal that interrupts `wait` must call it from another thread.
+    before = {number: signal.signal(number, lambda *_: threading.Thread(target=stop.set).start()) for number in SIGNALS}
     use_image_profile()
     try:
         import rclpy
@@ -29,18 +30,27 @@ def ros_process(arguments: list[str] | None = None) -> Iterator[threading.Event]
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
         yield stop
+    finally:
+        rclpy.shutdown()
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _node_process() -> Iterator[threading.Event]:
+    for number in SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # restored at the end: launch repeats Ctrl-C while Python is exiting
+    try:
+        with ros_process() as stop:
+            yield stop
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(REFUSED)
-    finally:
-        rclpy.shutdown()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)  # launch repeats the terminal's Ctrl-C while Python is exiting
 
 
 def _serving(module: str, name: str) -> Callable[[], None]:
     def main() -> None:
-        with ros_process() as stop:
+        with _node_process() as stop:
             from .serving import serve
 
             nodes: Any = getattr(import_module(f".{module}", __package__), name)()
@@ -57,7 +67,7 @@ matcher_node = _serving("matcher_node", "MatcherNode")
 
 
 def replay_node() -> None:
-    with ros_process() as stop:
+    with _node_process() as stop:
         from .replay_node import ReplayNode
 
         node = ReplayNode()

@@ -21,7 +21,9 @@ SILENCE_S = 3.0
 class Input:
     """Reliable while every publisher is, since best effort loses large images; best effort as soon as one is not."""
 
-    def __init__(self, node: Node, kind: Any, topic: str, deliver: Callable[[Any], None], latched: bool = False) -> None:
+    def __init__(
+        self, node: Node, kind: Any, topic: str, deliver: Callable[[Any], None], latched: bool = False
+    ) -> None:
         self.node, self.kind, self.topic, self.deliver, self.latched = node, kind, topic, deliver, latched
         self.name = node.resolve_topic_name(topic)
         self.lost, self._heard = 0, time.monotonic()
@@ -53,7 +55,11 @@ class Input:
         """Why messages are not arriving, if they are not."""
         best_effort = self._policies[0] == ReliabilityPolicy.BEST_EFFORT
         if time.monotonic() - self._heard < SILENCE_S:
-            return f"Frames on {self.name} are being lost on the way. {CAMERA_ADVICE}" if best_effort and self._losing > 20 else ""
+            return (
+                f"Frames on {self.name} are being lost on the way. {CAMERA_ADVICE}"
+                if best_effort and self._losing > 20
+                else ""
+            )
         types = {info.topic_type for info in self.node.get_publishers_info_by_topic(self.name)}
         if not types:
             return f"Nothing arrives on {self.name}, and it has no publisher. Check the topic's name and `compressed`."
@@ -82,7 +88,11 @@ def image_inputs(
     for side, name in enumerate([topic, f"right/{topic}"] if pairing else [topic]):
         resolved = node.resolve_topic_name(name)
         if compressed or resolved.endswith("/compressed"):
-            inputs.append(Input(node, CompressedImage, f"{resolved.removesuffix('/compressed')}/compressed", partial(receive, side)))
+            inputs.append(
+                Input(
+                    node, CompressedImage, f"{resolved.removesuffix('/compressed')}/compressed", partial(receive, side)
+                )
+            )
         else:
             inputs.append(Input(node, Image, name, partial(receive, side)))
     return inputs

@@ -29,7 +29,9 @@ class MatcherNode(StageNode):
 
     def __init__(self, chained: bool = False) -> None:
         super().__init__("matcher", chained)
-        self._matches, self._tracks = (self.create_publisher(PointCloud2, name, DEPTH) for name in ("matches", "tracks"))
+        self._matches, self._tracks = (
+            self.create_publisher(PointCloud2, name, DEPTH) for name in ("matches", "tracks")
+        )
         self._status = self.create_publisher(String, "tracking_status", DEPTH)
         self._features = self.create_publisher(PointCloud, "feature_tracker/feature", DEPTH)
         self._overlay = PicturePublisher(self, "image_overlay")

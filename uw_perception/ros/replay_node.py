@@ -31,10 +31,15 @@ class ReplayNode(Node):
             raise InputError(f"speed must be above 0, not {self.speed}")
         self.source = Source(source, Settings(frame_rate_hz=rate), topic, right_topic)
         self._cameras = [
-            (self.create_publisher(Image, f"{side}image_raw", 5), self.create_publisher(CameraInfo, f"{side}camera_info", 5))
+            (
+                self.create_publisher(Image, f"{side}image_raw", 5),
+                self.create_publisher(CameraInfo, f"{side}camera_info", 5),
+            )
             for side in ["", "right/"][: 1 + bool(right_topic)]
         ]
-        self._clock_topic = self.create_publisher(Clock, "/clock", 5) if self.get_parameter("use_sim_time").value else None
+        self._clock_topic = (
+            self.create_publisher(Clock, "/clock", 5) if self.get_parameter("use_sim_time").value else None
+        )
         self._eight_bit = EightBit()
 
     def play(self, stop: threading.Event) -> None:
@@ -45,7 +50,9 @@ class ReplayNode(Node):
         while not stop.is_set():
             due, last_ns = time.monotonic(), None
             for frame in self.source:
-                step = 0 if last_ns is None else min(max(frame.stamp_ns - last_ns, 0) / 1e9 / self.speed, LONGEST_PAUSE_S)
+                step = (
+                    0 if last_ns is None else min(max(frame.stamp_ns - last_ns, 0) / 1e9 / self.speed, LONGEST_PAUSE_S)
+                )
                 due, last_ns = max(due + step, time.monotonic()), frame.stamp_ns
                 if stop.wait(due - time.monotonic()):
                     return

@@ -24,8 +24,8 @@ def chained_nodes() -> list[StageNode]:
     """
     enhancer, detector = EnhancerNode(), DetectorNode(chained=True)
     keypoints, matcher = KeypointNode(chained=True), MatcherNode(chained=True)
-    enhancer.followers = [detector.offer, keypoints.handle]
-    keypoints.followers = [matcher.handle]
+    enhancer.followers = [detector.offer, keypoints.run]
+    keypoints.followers = [matcher.run]
     detector.on_boxes = matcher.take_boxes
     return [matcher, keypoints, detector, enhancer]
 

@@ -53,7 +53,7 @@ class StageNode(LifecycleNode):
         self.stage: Stage | None = None
         self.pairing: Pairing[Any] | None = None
         self.configured = self.active = False
-        self.worker = Worker(name, self.handle)
+        self.worker = Worker(name, self.run)
         self.presenter = Worker[Callable[[], None]](f"{name} pictures", lambda job: job())  # so they delay no result
         self._eight_bit, self._ticks, self._warned = EightBit(), 0, list[str]()
         self._names = NodeSettings.names("runtime", "pipeline", "node", *self.groups)
@@ -114,7 +114,7 @@ class StageNode(LifecycleNode):
     def offer(self, packet: Packet) -> None:
         self.worker.offer(packet)
 
-    def handle(self, packet: Packet) -> None:
+    def run(self, packet: Packet) -> None:
         """Process a packet on the calling thread, and pass it on. A failure costs this frame alone."""
         if not self.active:
             return

@@ -23,9 +23,3 @@ class CpuGraph:
 
     def __call__(self, inputs: dict[str, Array]) -> list[Array]:
         return self.session.run(None, inputs)
-
-    def describe(self) -> str:
-        return "cpu"
-
-    def warnings(self) -> list[str]:
-        return []

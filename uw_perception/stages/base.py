@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from .. import runtime
+from ..runtime.network import Network
 from ..schema import refuse_unknown
 from ..settings import Settings
 from ..weights import Weights
@@ -18,7 +18,7 @@ class Stage:
         self.settings = (settings or Settings()).changed(**changes)
         weights = Weights(self.settings.weights)
         self.card = weights[self.network]
-        self.graph = runtime.load(self.network, weights, self.settings)
+        self.graph = Network(self.network, weights, self.settings)
         self._set_up()
 
     def _set_up(self) -> None:

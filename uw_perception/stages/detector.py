@@ -31,7 +31,9 @@ class Detector(Stage):
         sizes = boxes[:, 2:] - boxes[:, :2]
         rows = np.flatnonzero((scores >= self.settings.min_score) & (sizes.min(1) > 0))
         apart = np.c_[boxes[:, :2] + 2.0 * side * labels[:, None], sizes]  # so that classes do not suppress each other
-        rows = rows[np.array(cv2.dnn.NMSBoxes(apart[rows].tolist(), scores[rows].tolist(), 0, MAX_OVERLAP), int).ravel()]
+        rows = rows[
+            np.array(cv2.dnn.NMSBoxes(apart[rows].tolist(), scores[rows].tolist(), 0, MAX_OVERLAP), int).ravel()
+        ]
         size = np.tile(size_of(frame), 2)
         pixels = (boxes[rows] * size / side - 0.5).clip(0, size - 1).astype(np.float32)
         return Detections(pixels, scores[rows], self.classes[labels[rows]], self._moving[labels[rows]])

@@ -52,9 +52,9 @@ class Flow:
         support = moments[0] + 1e-30
         mean = moments[1:] / support
         x, y, u, v = mean[:4]
-        xx, xy, yy, xu, yu, xv, yv, uu, uv, vv = mean[4:] - mean[[0, 0, 1, 0, 1, 0, 1, 2, 2, 3]] * mean[
-            [0, 1, 1, 2, 2, 3, 3, 2, 3, 3]
-        ]
+        xx, xy, yy, xu, yu, xv, yv, uu, uv, vv = (
+            mean[4:] - mean[[0, 0, 1, 0, 1, 0, 1, 2, 2, 3]] * mean[[0, 1, 1, 2, 2, 3, 3, 2, 3, 3]]
+        )
         xx, yy = xx + STIFFNESS, yy + STIFFNESS
         scale = 1 / (xx * yy - xy * xy)
         ux, uy = (yy * xu - xy * yu) * scale, (xx * yu - xy * xu) * scale

@@ -1,0 +1,48 @@
+"""Floors a little under the figures in the docs, on data that no shipped weight was trained on."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from uw_perception import Pipeline
+from uw_perception.cli import main
+from uw_perception.io.folder import image_files
+
+
+def test_skerki_is_matched_and_reconstructed(data, tmp_path):
+    pycolmap = pytest.importorskip("pycolmap", reason="needs the colmap extra")
+    main(["run", str(data / "matching/skerki"), "--out", str(tmp_path), "--colmap", "--brief"])
+    assert json.loads((tmp_path / "summary.json").read_text())["median_matches"] >= 400
+    models = pycolmap.incremental_mapping(
+        tmp_path / "colmap/database.db", data / "matching/skerki", tmp_path / "sparse"
+    )
+    assert max(model.num_reg_images() for model in models.values()) >= 36
+
+
+def test_real_empty_water_gives_nothing(data, correspond):
+    images = [cv2.imread(str(path)) for path in image_files(data / "matching/open_water")]
+    assert [len(correspond(*pair)[0]) for pair in zip(images, images[1:], strict=False)] == [0] * (len(images) - 1)
+
+
+def test_hovering_over_real_seabed_matches(data, correspond):
+    a, b = correspond(*(cv2.imread(str(path)) for path in image_files(data / "matching/turbid")[12:14]))
+    assert (np.linalg.norm(a - b, axis=1) < 3).sum() > 300
+
+
+def test_the_fjord_is_tracked_once_the_tower_is_in_view(data):
+    pipeline = Pipeline()
+    results = [pipeline(cv2.imread(str(path))) for path in image_files(data / "recordings/fjord_tower")]
+    assert all(result.status == "tracking" for result in results[-20:])
+    colours = np.array([result.enhanced.mean((0, 1)) for result in results])
+    assert np.abs(np.diff(colours, axis=0)).max() < 12
+
+
+def test_enhancement_and_detection_scores(data):
+    scores = pytest.importorskip("training.scores", reason="needs a checkout and the train extra")
+    sets = ["enhancement/uieb/test"], ["detection/aquarium/valid", "detection/ruie/valid"]
+    found = scores.score_weights(scores.Weights(), data, *sets)
+    assert found["enhancer"]["enhancement/uieb/test"]["psnr"] > 21.5
+    assert found["detector"]["detection/aquarium/valid"]["map50"] > 50
+    assert found["detector"]["detection/ruie/valid"]["map50"] > 70

@@ -1,0 +1,14 @@
+task: keypoints
+config: realtime
+steps: 1800
+batch: 8
+learning_rate: 0.004
+weight_decay: 0.03
+options:
+  images:
+    - detection/aquarium/train/images
+    - detection/ruie/train/JPEGImages
+    - enhancement/lsui/train/reference
+    - enhancement/lsui/train/raw
+    - enhancement/euvp/train/reference
+  seabeds: 120
