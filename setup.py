@@ -7,7 +7,7 @@ from setuptools import find_packages, setup
 
 NAME = "uw_perception"
 NODES = ["pipeline_node", "enhancer_node", "detector_node", "keypoint_node", "matcher_node", "replay_node"]
-MANIFEST = ElementTree.parse(Path(__file__).with_name("package.xml"))
+MANIFEST = ElementTree.parse(Path(__file__).resolve().with_name("package.xml"))
 
 setup(
     name=NAME,
@@ -27,7 +27,7 @@ setup(
         # colcon puts the executables here by setup.cfg, which pip ignores, so a wheel brings forwarding scripts.
         (f"lib/{NAME}", [f"resource/{node}" for node in NODES if "bdist_wheel" in sys.argv]),
     ],
-    install_requires=Path(__file__).with_name("requirements.txt").read_text().splitlines()
+    install_requires=Path(__file__).resolve().with_name("requirements.txt").read_text().splitlines()
     + ["opencv-python-headless>=4.5.4"],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-std-srvs"],
@@ -44,6 +44,7 @@ setup(
             "scikit-image",
             "pycocotools",
         ],
+        "lint": ["ruff", "mypy", "types-PyYAML", "types-tqdm", "types-psutil"],
         "test": ["pytest<9.1", "hypothesis"],
     },
     entry_points={

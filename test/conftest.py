@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -13,6 +14,20 @@ from uw_perception.simulation.dive import Dive
 stay_on_this_host()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# Not skipped from inside the files: under launch_testing's plugin, one such skip silently ends the whole collection.
+NEEDS = {
+    "test_nodes.py": ["rclpy"],
+    "test_launch.py": ["launch_ros", "launch_testing", "sensor_msgs_py", "vision_msgs"],
+    "test_training.py": ["torch", "training"],
+}
+MISSING = {file: missing for file, names in NEEDS.items() if (missing := [n for n in names if not find_spec(n)])}
+collect_ignore = list(MISSING)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for file, names in MISSING.items():
+        terminalreporter.write_line(f"SKIPPED {file}: needs {', '.join(names)}", yellow=True)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Floors a little under the figures in the docs, on data that no shipped weight was trained on."""
 
 import json
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ def test_skerki_is_matched_and_reconstructed(data, tmp_path):
 
 def test_real_empty_water_gives_nothing(data, correspond):
     images = [cv2.imread(str(path)) for path in image_files(data / "matching/open_water")]
-    assert [len(correspond(*pair)[0]) for pair in zip(images, images[1:], strict=False)] == [0] * (len(images) - 1)
+    assert [len(correspond(*pair)[0]) for pair in pairwise(images)] == [0] * (len(images) - 1)
 
 
 def test_hovering_over_real_seabed_matches(data, correspond):
@@ -40,7 +41,9 @@ def test_the_fjord_is_tracked_once_the_tower_is_in_view(data):
 
 
 def test_enhancement_and_detection_scores(data):
-    scores = pytest.importorskip("training.scores", reason="needs a checkout and the train extra")
+    pytest.importorskip("torch", reason="needs the train extra")
+    from training import scores
+
     sets = ["enhancement/uieb/test"], ["detection/aquarium/valid", "detection/ruie/valid"]
     found = scores.score_weights(scores.Weights(), data, *sets)
     assert found["enhancer"]["enhancement/uieb/test"]["psnr"] > 21.5

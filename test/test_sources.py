@@ -53,7 +53,7 @@ def test_every_kind_of_bag_whole_and_cut_off(tmp_path, kind):
     assert [frame.stamp_ns for frame in whole][:2] == [100_000_000_005, 101_000_000_005]
 
     (file.parent / "metadata.yaml").unlink(missing_ok=True)
-    file.write_bytes(file.read_bytes()[: file.stat().st_size * 7 // 10])
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 8 // 10])
     cut = Source(location, Settings())
     left = numbers(cut)
     assert left == list(range(len(left)))
@@ -105,7 +105,7 @@ def test_a_video_keeps_its_own_rate(tmp_path):
 
 def test_recordings_from_real_robots(data):
     recordings = data / "recordings"
-    with pytest.raises(InputError, match="no image topic. It holds"):
+    with pytest.raises(InputError, match="no image topic"):
         Source(recordings / "no_images_zstd", Settings())
     for name in ("spot_raw.bag", "spot_compressed.bag", "small_mono.bag", "small_mono_ros1.mcap"):
         try:

@@ -105,7 +105,8 @@ def test_classes_limit_the_boxes(data):
 
 
 def test_the_pipeline_runs_without_torch_or_ros():
-    code = "import sys, numpy, uw_perception as u; u.Pipeline(backend='cpu')(numpy.zeros((99, 99), 'u1')); print(*sys.modules)"
+    code = "import sys, numpy, uw_perception as u; u.Pipeline(backend='cpu')(numpy.eye(99, dtype='u1'))"
+    code += "; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "onnxruntime" in loaded
     assert not {"torch", "rclpy"}.intersection(loaded)

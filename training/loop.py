@@ -1,6 +1,5 @@
 """The one training loop: resumable, logged to TensorBoard, on a GPU if there is one, distributed under torchrun."""
 
-import math
 import os
 import time
 from collections import defaultdict
@@ -88,7 +87,7 @@ def train(
     batches = DataLoader(Batches(task, rank), None, sampler=range(first, recipe.steps), num_workers=workers)
     for step, batch in enumerate(batches, first + 1):
         for group in optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * _schedule(step / recipe.steps)
+            group["lr"] = recipe.rate(step)
         terms = model({name: value.to(device) for name, value in batch.items()})
         loss = torch.stack([value for name, value in terms.items() if not name.startswith("_")]).sum()
         optimiser.zero_grad()
@@ -125,8 +124,3 @@ def _optimiser(task: Task) -> torch.optim.Optimizer:
         {"params": [p for p in learned if p.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
-
-
-def _schedule(progress: float) -> float:
-    """A short warm-up, then half a cosine."""
-    return min(progress / 0.03, 1.0) * (0.01 + 0.99 * (1 + math.cos(math.pi * progress)) / 2)

@@ -59,7 +59,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     option("--poses", help="true poses: a topic of the bag, or a TUM file")
     option(
-        "--extrinsic", nargs=7, type=float, metavar=tuple(["X", "Y", "Z", "QX", "QY", "QZ", "QW"]), help="the camera on that body"
+        "--extrinsic",
+        nargs=7,
+        type=float,
+        metavar=("X", "Y", "Z", "QX", "QY", "QZ", "QW"),
+        help="the camera on that body",
     )
     option("--colmap", action="store_true", help="write colmap/database.db")
     option("--brief", action="store_true", help="write no bag and no video")

@@ -45,28 +45,29 @@ class Murk:
             pattern += rng.uniform(-8, 8) * particles(rng, shape, 0.1)
         return Murk(
             contrast,
-            blur=rng.uniform(0, 2.2) * rng.random(),
+            blur=rng.uniform(0, 2.6) * rng.random(),
             noise=noise,
             veil=rng.uniform(20, 150),
-            snow=log_uniform(rng, 0.1, 1.5) * (rng.random() < 0.25),
-            caustics=rng.uniform(0.1, 0.7) * (rng.random() < 0.1),
+            snow=log_uniform(rng, 0.15, 3) * (rng.random() < 0.3),
+            caustics=rng.uniform(0.2, 1.0) * (rng.random() < 0.12),
             jpeg_quality=int(rng.integers(60, 96)) * (rng.random() < 0.6),
             pattern=pattern,
         )
 
-    def degrade(self, clear: Array, rng: np.random.Generator) -> Image:
-        """One uint8 view of a clear float32 one."""
+    def degrade(self, clear: Array, rng: np.random.Generator) -> tuple[Image, Array]:
+        """One uint8 view of a clear float32 one, and what snow and caustics added to it."""
         shape, x = clear.shape, 255 * (clear / 255 + 0.004) ** log_uniform(rng, 0.8, 1.25)
-        if self.caustics:
-            x *= 1 + self.caustics * caustics(rng, shape, rng.uniform(20, 60))
         sigma = 0.1 + self.blur * rng.uniform(0.7, 1.3) + (rng.random() < 0.1) * rng.uniform(0, 1.5)
-        x = cv2.GaussianBlur(x, (0, 0), sigma * rng.uniform(0.8, 1.2), sigmaY=sigma)
+        added = x * self.caustics * caustics(rng, shape, rng.uniform(20, 60)) if self.caustics else np.zeros_like(x)
+        across = sigma * rng.uniform(0.8, 1.2)
+        x, added = (cv2.GaussianBlur(layer, (0, 0), across, sigmaY=sigma) for layer in (x, added))
         transmission = self.contrast * rng.uniform(0.75, 1.25) * np.exp(0.15 * smooth_noise(rng, shape, 200))
         x = x * transmission + self.veil * max(1 - self.contrast, 0)
-        x *= np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, shape, 250) - 0.1)
+        light = np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, shape, 250) - 0.1)
+        x, added = x * light, added * transmission * light
         if self.snow:
-            x += particles(rng, shape, self.snow) * rng.uniform(15, 130)
-        x += self.pattern + self.noise * smooth_noise(rng, shape, 1 + rng.random() ** 2)
+            added += particles(rng, shape, self.snow) * rng.uniform(15, 190)
+        x += added + self.pattern + self.noise * smooth_noise(rng, shape, 1 + rng.random() ** 2)
         view = np.rint(x).clip(0, 255).astype(np.uint8)
         if self.jpeg_quality:
             packed = cv2.imencode(".jpg", view, [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])[1]
@@ -74,4 +75,5 @@ class Murk:
         if rng.random() < 0.5:  # as after the enhancer
             gain = rng.uniform(1, np.clip(45 / (view.std() + 1), 1, 5))
             view = cv2.addWeighted(view, gain, view, 0, 120 - gain * view.mean())
-        return view
+            added *= gain
+        return view, added.astype(np.float32)

@@ -33,7 +33,7 @@ def _ring(rng: np.random.Generator, count: int) -> Array:
 
 
 def _polygon(tile: Image, shade: float, rng: np.random.Generator) -> Array:
-    points = _ring(rng, rng.integers(3, 6))
+    points = _ring(rng, int(rng.integers(3, 6)))
     cv2.fillPoly(tile, [points], (shade,), cv2.LINE_AA)
     return points
 

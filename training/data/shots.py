@@ -29,14 +29,14 @@ class Shot:
 
 
 def shoot(scene: Image | Seabed, elsewhere: Image, extract: KeypointExtractor, rng: np.random.Generator) -> list[Shot]:
-    """Shots of a picture or, with parallax, of a seabed. The last shows `elsewhere`, through the same port and water."""
+    """Shots of a picture or, with parallax, of a seabed. The last shows `elsewhere`, through the same water."""
     murk, shots = Murk.draw(rng, SIZE[::-1]), []
     spread, nearness, first_heading = log_uniform(rng, 0.25, 1.3), rng.random(), rng.uniform(-np.pi, np.pi)
     for subject in [scene] * SHOTS + [elsewhere]:
         heading = first_heading + rng.normal(0, rng.choice([0.15, 2.0]))
         view = _over_seabed if isinstance(subject, Seabed) else _of_picture
         clear, places = view(subject, heading, spread, nearness, rng)  # type: ignore[arg-type]
-        features = extract(murk.degrade(clear.astype(np.float32), rng))
+        features = extract(murk.degrade(clear.astype(np.float32), rng)[0])
         found = places(features.keypoints) if len(features) and subject is scene else features.keypoints * np.nan
         shots.append(Shot(features, found, heading))
     return shots

@@ -1,6 +1,7 @@
 task: keypoints
 config: realtime
-steps: 20000
+steps: 26000
+restart: 20000
 batch: 8
 learning_rate: 0.004
 weight_decay: 0.03

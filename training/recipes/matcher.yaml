@@ -1,6 +1,6 @@
 task: matcher
 config: realtime
-steps: 2500
+steps: 3000
 batch: 6
 learning_rate: 0.003
 options:
@@ -8,4 +8,4 @@ options:
     - detection/aquarium/train/images
     - detection/ruie/train/JPEGImages
     - enhancement/lsui/train/reference
-  places: 400
+  places: 500

@@ -88,7 +88,8 @@ class DetectorTask(Task):
         return {**pad_objects(item, self.options.classes), "image": item.image, "maybe_background": maybe_background}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        return detection_losses(*self.net(batch["image"].permute(0, 3, 1, 2).float()), batch)
+        boxes, logits, defaults = self.net(batch["image"].permute(0, 3, 1, 2).float())
+        return detection_losses(boxes, logits, defaults, batch)
 
 
 def pad_objects(item: Labelled, classes: list[str]) -> Sample:

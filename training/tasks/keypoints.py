@@ -17,10 +17,11 @@ from ..data.views import read_scenes, view_pair
 from ..recipe import Recipe
 from .base import Batch, Sample, Task
 
-CANDIDATES = 192  # strongest peaks of a view
-DESCRIBED = 128
+CANDIDATES = 144  # strongest peaks of a view
+DESCRIBED = 112
 SCENE_RESPONSE = 0.25  # weaker peaks of a clear picture are its own noise
 SAME_POINT_PX = 3.0
+DISTURBED_SHARE = 0.2  # of a peak's response, from snow or caustics, above which it is theirs
 TEMPERATURE = 1 / 16
 TURN_ERROR = np.radians(7)  # the matcher knows the roll only roughly
 
@@ -56,9 +57,11 @@ class KeypointTask(Task):
         if rng.random() < self.options.empty_share:
             clear[:] = clear.mean()
         murk = Murk.draw(rng, (size, size))
+        murky, added = zip(*(murk.degrade(view, rng) for view in clear), strict=True)
         return {
             "clear": clear,
-            "murky": np.stack([murk.degrade(view, rng) for view in clear]),
+            "murky": np.stack(murky),
+            "added": np.stack(added),
             "homographies": np.stack([homography, np.linalg.inv(homography)]).astype(np.float32),
             "steerer": steer(np.eye(self.net.config.descriptor_dim, dtype=np.float32), rng.normal(turn, TURN_ERROR)),
         }
@@ -66,10 +69,11 @@ class KeypointTask(Task):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         dense = self.net(batch["murky"].flatten(0, 1)[:, None].float())
         with torch.no_grad():
-            xy, index, _ = _peaks(dense.blobs, CANDIDATES)
+            xy, index, response = _peaks(dense.blobs, CANDIDATES)
             clear_xy, _, clear_response = _peaks(self.net.blobs(batch["clear"].flatten(0, 1)[:, None]), 2 * CANDIDATES)
             gaps = torch.cdist(xy, clear_xy).masked_fill(clear_response[:, None] < SCENE_RESPONSE, torch.inf)
-            is_scene = gaps.amin(2) < SAME_POINT_PX
+            disturbance = self.net.blobs(batch["added"].flatten(0, 1)[:, None]).flatten(1).gather(1, index)
+            is_scene = (gaps.amin(2) < SAME_POINT_PX) & (disturbance < DISTURBED_SHARE * response)
             there = transfer(xy, batch["homographies"].flatten(0, 1))
             visible = ((there > 4) & (there < self.options.crop - 5)).all(2)
             other_xy = _peaks(dense.blobs, 2 * CANDIDATES)[0].unflatten(0, (-1, 2)).flip(1).flatten(0, 1)

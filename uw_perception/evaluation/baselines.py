@@ -45,7 +45,7 @@ class Described:
 
 
 class Klt:
-    """CLAHE, corners and pyramidal Lucas-Kanade checked backwards. A point's descriptor is its row in the frame before."""
+    """CLAHE, corners and pyramidal Lucas-Kanade checked backwards. A descriptor is the row in the frame before."""
 
     def __init__(self, count: int) -> None:
         self.count, self.clahe = count, cv2.createCLAHE(3.0, (8, 8))
@@ -54,8 +54,8 @@ class Klt:
     def extract(self, image: Image) -> Features:
         grey, points, rows = self.clahe.apply(as_grey(image)), self._points[:0], np.zeros(0, int)
         if grey.shape == self._grey.shape and len(self._points):
-            ahead, found, _ = cv2.calcOpticalFlowPyrLK(self._grey, grey, self._points, None)  # type: ignore[call-overload]
-            back, refound, _ = cv2.calcOpticalFlowPyrLK(grey, self._grey, ahead, None)  # type: ignore[call-overload]
+            ahead, found, _ = cv2.calcOpticalFlowPyrLK(self._grey, grey, self._points, None)
+            back, refound, _ = cv2.calcOpticalFlowPyrLK(grey, self._grey, ahead, None)
             good = (found & refound).ravel() * (np.hypot(*(back - self._points).T) < ROUND_TRIP_PX)
             rows = np.flatnonzero(good * ((ahead >= 0) & (ahead <= np.array(size_of(grey)) - 1)).all(1))
             points = ahead[rows]

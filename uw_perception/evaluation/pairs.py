@@ -43,7 +43,7 @@ class FrontEnd:
 
     def score(self, pairs: Iterable[Pair]) -> dict[str, float]:
         """Means over the pairs."""
-        rows = []
+        rows: list[Any] = []
         for first, second, truth in pairs:
             a, b = self.extract(first), self.extract(second)
             ours, theirs = self.match(a, b).indices.T

@@ -8,7 +8,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -127,7 +127,7 @@ class _Run:
                 self.source.note(f"Skipped {frame.name}: {error}")
             return
         cameras = [self._camera(*view) for view in zip(self.files, views, map(size_of, images), strict=False)]
-        right = {"right": images[1], "right_calibration": cameras[1]} if frame.right else {}
+        right: dict[str, Any] = {"right": images[1], "right_calibration": cameras[1]} if frame.right else {}
         result = self.pipeline(images[0], frame.stamp_ns, calibration=cameras[0], **right)
         if not self.seconds:
             self._open(frame)
@@ -143,7 +143,7 @@ class _Run:
         self.boxes.update(result.detections.labels.tolist())
         self._log.add(frame.name, {"stamp_ns": frame.stamp_ns, "status": result.status, **row})
         for writer in self.writers:
-            writer.add(Frame(**vars(frame) | {"calibration": cameras[0]}), result)
+            writer.add(replace(frame, calibration=cameras[0]), result)
 
     def _camera(self, file: Calibration | None, frame: Frame, size: tuple[int, int]) -> Calibration | None:
         """A file that does not fit is the user's mistake, which the pipeline refuses; a bag's is only set aside."""

@@ -4,7 +4,7 @@ import functools
 import itertools
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +117,7 @@ class Source:
             if len(self.topics) == 1:
                 yield frame
             elif pair := pairing.add(side, frame.stamp_ns, frame):
-                yield Frame(**vars(pair[0]) | {"right": pair[1]})
+                yield replace(pair[0], right=pair[1])
         if pairing.unpaired:
             self.note(f"{pairing.unpaired} frames had no partner within stereo_tolerance_s and were left out")
 

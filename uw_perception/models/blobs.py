@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 CONTRAST_FLOOR = 0.5  # grey levels: below this there is only quantisation to amplify
+TRACE_SHARE = 0.1  # lets elongated blobs count, which survive murk better than the determinant alone credits
 
 
 def local_contrast(grey: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,7 +26,7 @@ class BlobResponse(nn.Module):
     down: Tensor
     across: Tensor
     bank: Tensor
-    RADIUS = 6
+    RADIUS = 8
     LANES = 8  # runtimes vectorise a depthwise filter only over whole registers of channels
 
     def __init__(self, sigma: float) -> None:
@@ -33,7 +34,7 @@ class BlobResponse(nn.Module):
         down, across = (F.pad(taps, (0, 0, 0, self.LANES - 3)) for taps in self._derivatives(sigma))
         self.register_buffer("down", down[:, None, :, None].contiguous(), persistent=False)
         self.register_buffer("across", across[:, None, None].contiguous(), persistent=False)
-        kernels = torch.einsum("ky,kx->kyx", *self._derivatives(1.1 * sigma))
+        kernels = torch.einsum("ky,kx->kyx", *self._derivatives(sigma))
         shifted = torch.stack([F.pad(kernels, (x, 2 - x, y, 2 - y)) for y in range(3) for x in range(3)], 1)
         self.register_buffer("bank", shifted.flatten(0, 1).flatten(1).T.contiguous(), persistent=False)
 
@@ -47,14 +48,18 @@ class BlobResponse(nn.Module):
     def forward(self, grey: Tensor) -> Tensor:
         x = F.conv2d(grey, self.down, stride=(2, 1), padding=(self.RADIUS - 1, 0))
         x = F.conv2d(x, self.across, stride=(1, 2), padding=(0, self.RADIUS - 1), groups=self.LANES)
-        return x[:, :1] * x[:, 1:2] - x[:, 2:3] * x[:, 2:3]
+        return _blobness(x[:, :1], x[:, 1:2], x[:, 2:3])
 
     def refine(self, grey: Tensor, xy: Tensor) -> Tensor:
         """Peaks near xy (N, 2), placed by the full-resolution response, which is computed only around them."""
         corner = xy.floor()
         values = neighbourhoods(grey, corner.long(), self.RADIUS, 2 * self.RADIUS + 2) @ self.bank
-        xx, yy, mixed = values.split(9, 1)
-        return corner + 0.5 + peak_offset(xx * yy - mixed * mixed)
+        return corner + 0.5 + peak_offset(_blobness(*values.split(9, 1)))
+
+
+def _blobness(xx: Tensor, yy: Tensor, xy: Tensor) -> Tensor:
+    trace = xx + yy
+    return xx * yy - xy * xy + TRACE_SHARE * trace * trace
 
 
 def neighbourhoods(image: Tensor, xy: Tensor, before: int, side: int) -> Tensor:

@@ -70,10 +70,10 @@ class KeypointGraph(Graph):
 
     def example(self) -> tuple[Tensor, ...]:
         stride = self.net.config.stride
-        return torch.randint(256, (96, 160), dtype=torch.uint8), torch.ones(96 // stride, 160 // stride), torch.ones(50)
+        return torch.rand(96, 160) * 255, torch.ones(96 // stride, 160 // stride), torch.ones(50)
 
     def forward(self, grey: Tensor, mask: Tensor, slots: Tensor) -> tuple[Tensor, ...]:
-        xy, scores, descriptors = self.net.detect(grey.float()[None, None], mask[None, None], slots.shape[0])
+        xy, scores, descriptors = self.net.detect(grey[None, None], mask[None, None], slots.shape[0])
         return xy, scores * slots, descriptors
 
 

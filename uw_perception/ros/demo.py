@@ -50,7 +50,7 @@ def demo(location: str, topic: str, out: Path, settings: Settings) -> Path:
     if not pictures:
         raise InputError("no frame came back from the nodes; their own messages are above")
 
-    raw = {}
+    raw: dict[int, str] = {}
     for frame in itertools.takewhile(lambda _: len(raw) < len(pictures), source):
         if frame.stamp_ns in pictures:
             raw[frame.stamp_ns] = encoded(frame.read())

@@ -33,7 +33,7 @@ class Health:
         level = DiagnosticStatus.WARN if warnings else DiagnosticStatus.OK
         if now - self._failure[0] < WINDOW_S:
             level, warnings = DiagnosticStatus.WARN if recent else DiagnosticStatus.ERROR, [self._failure[1], *warnings]
-        shown = {key: f"{value:.1f}" for key, value in timing.items()}
+        shown: dict[str, Any] = {key: f"{value:.1f}" for key, value in timing.items()}
         shown |= {"processed": self.processed, "failed": self.failed, **values}
         pairs = [KeyValue(key=key, value=str(value)) for key, value in shown.items()]
         return DiagnosticStatus(level=level, name=name, message=" ".join(warnings) or "OK", values=pairs)

@@ -80,7 +80,8 @@ class Network:
         reasons = [f"{backend}: {reason}" for backend, reason in (self._missing | self._failed).items()]
         if self._candidates and not self._plan.settled.is_set():
             reasons.append(f"until {self._candidates[-1]} is ready")
-        return f"{self._plan.backend} ({'; '.join(reasons) or ('the best there is' if self._asked == 'auto' else 'as asked')})"
+        why = "; ".join(reasons) or ("the best there is" if self._asked == "auto" else "as asked")
+        return f"{self._plan.backend} ({why})"
 
     def warnings(self) -> list[str]:
         notes = [f"The {self.name} network cannot use {backend}: {reason}." for backend, reason in self._failed.items()]

@@ -18,7 +18,7 @@ def built_in_inputs(shapes: Shapes) -> dict[str, Array]:
     for name, shape in shapes:
         if name in ("thumbnail", "image", "grey"):
             picture = resize(as_grey(seabed) if name == "grey" else seabed, (shape[1], shape[0]))
-            inputs[name] = picture.astype(np.float32 if name == "thumbnail" else np.uint8)
+            inputs[name] = picture.astype(np.uint8 if name == "image" else np.float32)
         elif name in ("xy", "descriptors"):  # the same points twice, in reverse order and a little changed
             first = rng.normal(0, 0.3 if name == "xy" else shape[2] ** -0.5, shape[1:])
             inputs[name] = np.stack([first, first[::-1] + rng.normal(0, 0.01, shape[1:])]).astype(np.float32)

@@ -41,7 +41,8 @@ class Flow:
         area = self.shape[0] * self.shape[1]
         index = self._cells(design) + area * np.arange(len(self.terms))[:, None]
         binned = np.bincount(index.ravel(), self.terms.ravel(), area * len(self.terms)).reshape(-1, *self.shape)
-        self.moments = sum(rows @ binned @ columns for rows, columns in _kernel(self.shape)).reshape(-1, area)
+        narrow, middle, wide = (rows @ binned @ columns for rows, columns in _kernel(self.shape))
+        self.moments = (narrow + middle + wide).reshape(-1, area)
 
     def at(self, points: Array, own: Array | None = None) -> Prediction:
         """The prediction at points (N, 2). Points `own` are the fit's sources, and are predicted without themselves."""

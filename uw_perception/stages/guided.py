@@ -11,6 +11,7 @@ MIN_SEEDS = 8
 SEED_TOLERANCES = (16.0, 6.0)  # pixels, for each round of reweighting
 STILL_PX = 1.5
 MIN_STILL_SHARE = 0.2
+MIN_STILL_CELLS = 4  # of the 6 x 4 inside an 8 x 6 grid
 ROUNDS = 2
 CANDIDATES = 3
 NOISE_PX = 0.7  # of a keypoint's position
@@ -19,16 +20,18 @@ SCATTER_GAIN = 1.5
 SIMILARITY_GAIN, EVEN_SIMILARITY = 9.0, 0.25
 
 
-def grow(first: Features, second: Features, steered: Floats, seeds: Ints, confidence: Floats) -> Matches:
+def grow(
+    first: Features, second: Features, steered: Floats, seeds: Ints, confidence: Floats, considered: int
+) -> Matches:
     """Keep the seeds (M, 2) that move like their neighbours, then look for every other point where they put it.
 
-    `steered` are the first image's descriptors with the roll between the images undone.
+    `steered` are the first image's descriptors with the roll between the images undone. The seeds were chosen
+    among each image's strongest `considered` points.
     """
     unit = pixel_unit(second.size)
     a, b = first.keypoints, second.keypoints / unit
     moved = np.hypot(*(a[seeds[:, 0]] / unit - b[seeds[:, 1]]).T) > STILL_PX
-    # Marks on the port or the sensor stand still. So does the scene under a hovering vehicle, but then much of it does.
-    if np.count_nonzero(~moved) < MIN_STILL_SHARE * min(len(a), len(b), 320):
+    if not _hovering(a[seeds[~moved, 0]], first.size, min(len(a), len(b), considered)):
         seeds, confidence = seeds[moved], confidence[moved]
     if len(seeds) < MIN_SEEDS:
         return Matches()
@@ -57,6 +60,16 @@ def grow(first: Features, second: Features, steered: Floats, seeds: Ints, confid
         if len(rows) < MIN_SEEDS:
             return Matches()
     return Matches(np.stack([rows, columns], 1).astype(np.int64), weights.astype(np.float32))
+
+
+def _hovering(still: Array, size: tuple[int, int], considered: int) -> bool:
+    """Whether the matches that stand still (N, 2) are the scene.
+
+    Marks on the port, the sensor's pattern and a burnt-in clock stand still too, but are few or lie along the edge.
+    """
+    cells = (still / size * (8, 6)).astype(int)
+    inner = cells[((cells > 0) & (cells < (7, 5))).all(1)]
+    return len(still) >= MIN_STILL_SHARE * considered and len(np.unique(inner @ (1, 8))) >= MIN_STILL_CELLS
 
 
 def _fit(prediction: Prediction, candidates: Array) -> Array:

@@ -26,13 +26,15 @@ class KeypointExtractor(Stage):
         self._allowed = functools.lru_cache(4)(self._make_mask)
 
     def __call__(self, image: Image) -> Features:
-        grey = as_grey(EightBit()(image))
-        size = size_of(grey)
-        shrink = min(1.0, math.sqrt(self.settings.working_pixels / grey.size))
+        frame = EightBit()(image)
+        size = size_of(frame)
+        shrink = min(1.0, math.sqrt(self.settings.working_pixels / (size[0] * size[1])))
         working = max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))
+        # In murk the scene is a grey level or two deep, so grey is only rounded where reducing averages that out.
+        grey = as_grey(frame.astype(np.float32)) if shrink == 1 else resize(as_grey(frame), working).astype(np.float32)
         xy, scores, descriptors = self.graph(
             {
-                "grey": _pad(resize(grey, working), cv2.BORDER_REFLECT),
+                "grey": _pad(grey, cv2.BORDER_REFLECT),
                 "mask": self._allowed(working),
                 "slots": np.ones(self.settings.max_keypoints, np.float32),
             }

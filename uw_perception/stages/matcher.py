@@ -26,7 +26,7 @@ class Matcher(Stage):
         partners, confidence, roll = self.graph(inputs)
         sure = np.flatnonzero((confidence[: len(rows)] > MIN_CONFIDENCE) & (partners[: len(rows)] < len(columns)))
         seeds = np.stack([rows[sure], columns[partners[sure]]], 1)
-        found = grow(first, second, steer(first.descriptors, roll.item()), seeds, confidence[sure])
+        found = grow(first, second, steer(first.descriptors, roll.item()), seeds, confidence[sure], count)
         kept = found.scores >= self.settings.min_match_score
         return Matches(found.indices[kept], found.scores[kept])
 

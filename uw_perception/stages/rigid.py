@@ -13,8 +13,8 @@ FLAT_SHARE = 0.85
 def rigid_inliers(first: Array, second: Array) -> Array:
     """A mask over correspondences (N, 2), given in working pixels.
 
-    A flat seabed, a pure rotation and a vehicle at rest all leave the epipole free, and a fundamental matrix would spend
-    that freedom on whatever drifts by. So it is consulted only when a homography leaves much unexplained.
+    A flat seabed, a pure rotation and a vehicle at rest all leave the epipole free, and a fundamental matrix would
+    spend that freedom on whatever drifts by. So it is consulted only when a homography leaves much unexplained.
     """
     inliers = np.zeros(len(first), bool)
     if len(first) < MIN_INLIERS:

@@ -103,4 +103,5 @@ def _verified(first: Features, second: Features, matches: Matches, usable: Array
 
 def _on_animals(xy: Array, detections: Detections) -> Array:
     boxes = detections.boxes[detections.moving & (detections.scores >= ANIMAL_SCORE)]
-    return ((xy[:, None] >= boxes[:, :2]) & (xy[:, None] <= boxes[:, 2:])).all(2).any(1)
+    inside: Array = np.all((xy[:, None] >= boxes[:, :2]) & (xy[:, None] <= boxes[:, 2:]), 2)
+    return np.any(inside, 1)

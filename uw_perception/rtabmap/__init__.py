@@ -1,0 +1,1 @@
+"""Scripts for RTAB-Map, which imports each by its path."""
