@@ -28,7 +28,7 @@ class Described:
         points, descriptors = (
             self.detector.detectAndCompute(as_grey(image), None) if min(image.shape[:2]) > 8 else ((), None)
         )
-        if not points:
+        if not points or descriptors is None:
             return _features(np.zeros((0, 2)), np.zeros((0, self.detector.descriptorSize())), image)
         order = np.argsort([-point.response for point in points])[: self.count]
         return _features(np.array([point.pt for point in points])[order], descriptors[order], image)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 CONTRAST_FLOOR = 0.5  # grey levels: below this there is only quantisation to amplify
-TRACE_SHARE = 0.1  # lets elongated blobs count, which survive murk better than the determinant alone credits
+TRACE_SHARE = 0.2  # lets elongated blobs count, which survive murk better than the determinant alone credits
 
 
 def local_contrast(grey: Tensor) -> tuple[Tensor, Tensor]:

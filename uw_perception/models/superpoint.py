@@ -15,8 +15,8 @@ from .layers import attend, conv_block
 
 CELL = 8
 MIN_HEAT = 0.015
-MIN_BELIEF = 0.3
-CONTRAST_SHARE = 0.4  # 0 ranks by raw response, which repeats best; 2 ignores contrast, which spreads points evenly
+MIN_BELIEF = 0.45
+CONTRAST_SHARE = 0.3  # 0 ranks by raw response, which repeats best; 2 ignores contrast, which spreads points evenly
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class SuperPoint(nn.Module):
             # The response places a point, since it moves exactly with the scene; the network says whether it is scene.
             surface, belief = dense.blobs, self.log_odds(dense.logits).sigmoid()
             evenness = _upsample(dense.contrast**-CONTRAST_SHARE, CELL // stride)
-            rank = surface.relu() * belief * evenness * (belief > MIN_BELIEF)
+            rank = surface.relu() * belief.sqrt() * evenness * (belief > MIN_BELIEF)
         window = 1 + 4 // stride
         peaks = (surface >= F.max_pool2d(surface, window, 1, window // 2)) * mask
         best, index = (rank * peaks).flatten().topk(count)

@@ -9,8 +9,8 @@ from ..arrays import Array
 
 CELLS = 36  # along the image's diagonal
 # Spread in cells and weight of the Gaussians that make up the kernel. The wide ones carry a fit across empty areas.
-KERNEL = ((1.15, 1.0), (3.0, 0.012), (9.0, 1e-4))
-STIFFNESS = 0.3  # pull of a local fit's slope towards the whole image's, in cells squared
+KERNEL = ((1.15, 1.0), (3.0, 0.03), (9.0, 3e-5))
+STIFFNESS = 0.15  # pull of a local fit's slope towards the whole image's, in cells squared
 REFERENCE_DIAGONAL = 850
 
 
@@ -41,7 +41,8 @@ class Flow:
         area = self.shape[0] * self.shape[1]
         index = self._cells(design) + area * np.arange(len(self.terms))[:, None]
         binned = np.bincount(index.ravel(), self.terms.ravel(), area * len(self.terms)).reshape(-1, *self.shape)
-        narrow, middle, wide = (rows @ binned @ columns for rows, columns in _kernel(self.shape))
+        blurs = [(weight, *_gaussian(self.shape, spread)) for spread, weight in KERNEL]
+        narrow, middle, wide = (weight * rows @ binned @ columns for weight, rows, columns in blurs)
         self.moments = (narrow + middle + wide).reshape(-1, area)
 
     def at(self, points: Array, own: Array | None = None) -> Prediction:
@@ -75,7 +76,7 @@ class Flow:
         return design[2].astype(int).clip(0, rows - 1) * columns + design[1].astype(int).clip(0, columns - 1)
 
 
-@functools.lru_cache(8)
-def _kernel(shape: tuple[int, int]) -> list[tuple[Array, Array]]:
-    rows, columns = (np.subtract.outer(np.arange(side), np.arange(side)) ** 2 for side in shape)
-    return [(weight * np.exp(-rows / (2 * s * s)), np.exp(-columns / (2 * s * s))) for s, weight in KERNEL]
+@functools.lru_cache(32)
+def _gaussian(shape: tuple[int, int], spread: float) -> list[Array]:
+    """Matrices that blur a grid when they multiply it from the left and from the right."""
+    return [np.exp(-(np.subtract.outer(np.arange(side), np.arange(side)) ** 2) / (2 * spread**2)) for side in shape]

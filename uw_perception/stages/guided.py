@@ -1,82 +1,98 @@
 """From the network's matches among the strongest points to verified matches among all of them."""
 
+import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Array, Floats, Ints
 from ..results import Features, Matches
 from .flow import Flow, Prediction, pixel_unit
+from .seeds import MIN_SEEDS, weigh_seeds
 
-MIN_SEEDS = 8
-SEED_TOLERANCES = (16.0, 6.0)  # pixels, for each round of reweighting
-STILL_PX = 1.5
-MIN_STILL_SHARE = 0.2
-MIN_STILL_CELLS = 4  # of the 6 x 4 inside an 8 x 6 grid
 ROUNDS = 2
-CANDIDATES = 3
-NOISE_PX = 0.7  # of a keypoint's position
+CANDIDATES = 4
+NOISE_PX = 1.0  # of a keypoint's position
 UNSUPPORTED_PX = 0.6  # more, for a prediction with a support of 1
-SCATTER_GAIN = 1.5
-SIMILARITY_GAIN, EVEN_SIMILARITY = 9.0, 0.25
+NOISE_SCATTER = 1.5  # pixels squared: the most that noise accounts for
+PARALLAX_GAIN = 1.3
+SIMILARITY_GAIN, EVEN_SIMILARITY = 8.0, 0.07
+FAINT_GAIN, FAINT_SCORE = 8.0, 0.3  # the noise of empty water makes points below this score, and they match by chance
+LINE_PX = 1.2  # least spread about an epipolar line
+LINE_MATCHES = (20, 150)  # fewest and most that such lines are fitted to
 
 
 def grow(
     first: Features, second: Features, steered: Floats, seeds: Ints, confidence: Floats, considered: int
 ) -> Matches:
-    """Keep the seeds (M, 2) that move like their neighbours, then look for every other point where they put it.
+    """Look for every point where the seeds (M, 2) that can be trusted put it.
 
-    `steered` are the first image's descriptors with the roll between the images undone. The seeds were chosen
-    among each image's strongest `considered` points.
+    `steered` are the first image's descriptors with the roll between the images undone. The seeds were chosen among
+    each image's strongest `considered` points.
     """
     unit = pixel_unit(second.size)
     a, b = first.keypoints, second.keypoints / unit
-    moved = np.hypot(*(a[seeds[:, 0]] / unit - b[seeds[:, 1]]).T) > STILL_PX
-    if not _hovering(a[seeds[~moved, 0]], first.size, min(len(a), len(b), considered)):
-        seeds, confidence = seeds[moved], confidence[moved]
-    if len(seeds) < MIN_SEEDS:
-        return Matches()
-    rows, columns = seeds.T
-    weights = confidence
-    for tolerance in SEED_TOLERANCES:
-        predicted = Flow(a[rows], b[columns], weights, first.size).at(a[rows], np.arange(len(rows))).xy
-        miss = np.square(predicted - b[columns]).sum(1) / tolerance**2
-        weights = confidence / (1 + miss) ** 2
-    kept = miss < 1
-    if np.count_nonzero(kept) < MIN_SEEDS:
-        return Matches()
-    rows, columns, weights = rows[kept], columns[kept], weights[kept]
-
+    weights = weigh_seeds(a[seeds[:, 0]], b[seeds[:, 1]], confidence, first.size, min(len(a), len(b), considered))
+    (rows, columns), weights = seeds[weights > 0].T, weights[weights > 0]
     tree, everyone = cKDTree(b, balanced_tree=False), np.arange(len(a))
-    for _ in range(ROUNDS):
+    faint = [FAINT_GAIN * np.log(np.clip(features.scores / FAINT_SCORE, 1e-3, 1)) for features in (first, second)]
+    for round_ in range(ROUNDS):
+        if len(rows) < MIN_SEEDS:
+            break
         prediction = Flow(a[rows], b[columns], weights, first.size).at(a, rows)
+        spread = _spread(prediction)
         near = tree.query(prediction.xy, CANDIDATES)[1].clip(max=len(b) - 1)
-        similarity = np.einsum("nd,nkd->nk", steered, second.descriptors[near])
-        odds = SIMILARITY_GAIN * (similarity - EVEN_SIMILARITY) + _fit(prediction, b[near])
+        offsets = np.moveaxis(b[near] - prediction.xy[:, None], 2, 0)
+        similarity = np.einsum("nd,nkd->nk", steered, second.descriptors.take(near, 0))
+        odds = SIMILARITY_GAIN * (similarity - EVEN_SIMILARITY) + _near_prediction(offsets, spread)
+        if round_ and len(rows) >= LINE_MATCHES[0]:
+            odds += _near_line(offsets, spread, prediction, *_epipolar_lines(a, rows, b[columns]))
+        odds += np.minimum(faint[0][:, None], faint[1][near])
         choice = odds.argmax(1)
         near, odds = near[everyone, choice], odds[everyone, choice]
         order = np.argsort(-odds)[: np.count_nonzero(odds > 0)]
         rows = order[np.sort(np.unique(near[order], return_index=True)[1])]
         columns, weights = near[rows], np.tanh(odds[rows] / 4)
-        if len(rows) < MIN_SEEDS:
-            return Matches()
+    if len(rows) < MIN_SEEDS:
+        return Matches()
     return Matches(np.stack([rows, columns], 1).astype(np.int64), weights.astype(np.float32))
 
 
-def _hovering(still: Array, size: tuple[int, int], considered: int) -> bool:
-    """Whether the matches that stand still (N, 2) are the scene.
+def _spread(prediction: Prediction) -> Array:
+    """Covariances (3, N) within which partners are accepted.
 
-    Marks on the port, the sensor's pattern and a burnt-in clock stand still too, but are few or lie along the edge.
+    Parallax scatters the neighbours along one direction, and widens the search that way. Noise scatters them evenly, and
+    does not widen it: a point that noise has moved far is a wrong match.
     """
-    cells = (still / size * (8, 6)).astype(int)
-    inner = cells[((cells > 0) & (cells < (7, 5))).all(1)]
-    return len(still) >= MIN_STILL_SHARE * considered and len(np.unique(inner @ (1, 8))) >= MIN_STILL_CELLS
+    xx, xy, yy = prediction.scatter
+    difference = (xx - yy) / 2
+    radius = np.hypot(difference, xy) + 1e-9
+    even = np.maximum((xx + yy) / 2 - radius, 0)  # the smaller eigenvalue
+    spread = PARALLAX_GAIN * np.maximum(1 - even / radius, 0) * np.array([radius + difference, xy, radius - difference])
+    spread[::2] += NOISE_PX**2 + UNSUPPORTED_PX**2 / prediction.support + np.maximum(even - NOISE_SCATTER, 0)
+    return spread
 
 
-def _fit(prediction: Prediction, candidates: Array) -> Array:
-    """Log likelihood (N, K) of candidate positions (N, K, 2), 0 for a perfect hit on a certain prediction."""
-    floor = NOISE_PX**2 + UNSUPPORTED_PX**2 / prediction.support
-    xx, xy, yy = SCATTER_GAIN * prediction.scatter[..., None]
-    xx, yy = xx + floor[:, None], yy + floor[:, None]
+def _near_prediction(offsets: Array, spread: Array) -> Array:
+    """Log likelihood (N, K) of offsets (2, N, K) under covariances (3, N); 0 for a perfect hit on a sure prediction."""
+    (dx, dy), (xx, xy, yy) = offsets, spread[..., None]
     determinant = xx * yy - xy * xy
-    dx, dy = np.moveaxis(candidates - prediction.xy[:, None], 2, 0)
     return -0.5 * ((yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / determinant + np.log(determinant / NOISE_PX**4))
+
+
+def _epipolar_lines(points: Array, rows: Ints, partners: Array) -> tuple[Array, float]:
+    """Each point's line (3, N) in the second image, by the best matches so far, and how far those lie from theirs."""
+    best = slice(0, len(rows) * 4 // 5, len(rows) // LINE_MATCHES[1] + 1)
+    matrix = cv2.findFundamentalMat(points[rows[best]], partners[best], cv2.FM_8POINT)[0]
+    lines = np.zeros((3, len(points))) if matrix is None else matrix[:3, :2] @ points.T + matrix[:3, 2:]
+    lines /= np.hypot(lines[0], lines[1]) + 1e-30
+    misses = np.abs((lines[:2, rows] * partners.T).sum(0) + lines[2, rows])
+    return lines, max(LINE_PX, 2.5 * float(np.median(misses)))  # more under a lens that bends the lines
+
+
+def _near_line(offsets: Array, spread: Array, prediction: Prediction, lines: Array, tolerance: float) -> Array:
+    """What knowing the epipolar line adds to the log likelihood. It counts most where parallax blurs the prediction."""
+    (nx, ny, shift), (xx, xy, yy) = lines, spread
+    aside = (nx * prediction.xy[:, 0] + ny * prediction.xy[:, 1] + shift)[:, None]
+    variance = (xx * nx * nx + 2 * xy * nx * ny + yy * ny * ny)[:, None] + tolerance**2
+    distance = aside + nx[:, None] * offsets[0] + ny[:, None] * offsets[1]
+    return 0.5 * (aside**2 / variance + np.log(variance / tolerance**2) - (distance / tolerance) ** 2)

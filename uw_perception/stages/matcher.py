@@ -7,7 +7,8 @@ from ..errors import InputError
 from ..results import Features, Matches
 from ..steering import steer
 from .base import Stage
-from .guided import MIN_SEEDS, grow
+from .guided import grow
+from .seeds import MIN_SEEDS
 
 MIN_CONFIDENCE = 0.3
 
