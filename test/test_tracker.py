@@ -82,7 +82,7 @@ def test_tracks_bridge_a_few_bad_frames_but_not_many(match, features, blank):
 def test_animals_carry_no_tracks(match, features, box, moving, status):
     tracker = Tracker(match, Settings())
     found = Detections(np.array([[0, 0, box, 480]], "f"), np.array([0.9], "f"), np.array(["x"]), np.array([moving]))
-    step = [tracker(features[i], i * TENTH, found) for i in (0, 1)][1]
+    step = [tracker(features[i], i * TENTH, lambda: found) for i in (0, 1)][1]
     assert step.status == status
     assert (step.tracks.xy[:, 0] < box).any() != moving
 

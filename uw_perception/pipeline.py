@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,6 +12,7 @@ from .images import EightBit, as_bgr, size_of
 from .io.calibration import from_settings
 from .rate import RateLimit
 from .results import Detections, Result
+from .runtime.cpu import side_by_side, thread_count
 from .settings import Settings
 from .stages.detector import Detector
 from .stages.enhancer import Enhancer
@@ -25,9 +27,9 @@ class Pipeline:
     def __init__(self, settings: Settings | None = None, **changes: Any) -> None:
         self.settings = settings = (settings or Settings()).changed(**changes)
         self.enhancer = Enhancer(settings) if settings.enhance else None
-        self.detector = Detector(settings) if settings.detect else None
+        self.detector = Detector(side_by_side(settings)) if settings.detect else None
         self.extractor = KeypointExtractor(settings)
-        self.matcher = Matcher(settings)
+        self.matcher = Matcher(side_by_side(settings))
         self.stages = [stage for stage in (self.enhancer, self.detector, self.extractor, self.matcher) if stage]
         self.tracker = Tracker(self.matcher, settings)
         self._files = from_settings(settings, settings.rectified)
@@ -54,7 +56,8 @@ class Pipeline:
             if camera:
                 camera.check(size_of(frame))
         stamp_ns = self._stamp_ns + round(1e9 / self.settings.frame_rate_hz) if stamp_ns is None else int(stamp_ns)
-        self._stamp_ns, milliseconds = stamp_ns, dict[str, float]()
+        self._stamp_ns = stamp_ns
+        milliseconds = dict.fromkeys(("enhancer", "keypoints", "detector", "matcher", "total"), 0.0)
 
         @contextmanager
         def timed(stage: str) -> Iterator[None]:
@@ -62,16 +65,29 @@ class Pipeline:
             yield
             milliseconds[stage] = 1e3 * (time.perf_counter() - start)
 
-        with timed("enhancer"):
-            frames = self.enhancer.alike(*frames) if self.enhancer else [as_bgr(frame).copy() for frame in frames]
-        with timed("detector"):
-            reported = Detections()
-            if self.detector and self._detector_rate.due(stamp_ns / 1e9, self.settings.detector_rate_hz):
+        def detect() -> Detections:
+            with timed("detector"):
+                if not (self.detector and self._detector_rate.due(stamp_ns / 1e9, self.settings.detector_rate_hz)):
+                    return Detections()
                 self._found = self.detector.all_classes(frames[0])
-                reported = self.detector.reported(self._found)
-        with timed("keypoints"):
-            features = [self.extractor(frame) for frame in frames]
-        with timed("matcher"):
-            other = None if right is None else features[1]
-            tracking = self.tracker(features[0], stamp_ns, self._found, other, calibrations)
-        return Result(**vars(tracking), enhanced=frames[0], detections=reported, milliseconds=milliseconds)
+                return self.detector.reported(self._found)
+
+        # The thread lives for one frame, so that a pipeline survives a fork and needs no closing.
+        with timed("total"), ThreadPoolExecutor(1) as beside:
+            with timed("enhancer"):
+                frames = self.enhancer.alike(*frames) if self.enhancer else [as_bgr(frame).copy() for frame in frames]
+            with timed("keypoints"):
+                features = [self.extractor(frame) for frame in frames]
+            reported = beside.submit(detect)
+            if thread_count(self.settings.threads) == 1:
+                reported.result()
+
+            def boxes() -> Detections:
+                reported.result()
+                return self._found
+
+            with timed("matcher"):
+                tracking = self.tracker(
+                    features[0], stamp_ns, boxes, None if right is None else features[1], calibrations
+                )
+        return Result(**vars(tracking), enhanced=frames[0], detections=reported.result(), milliseconds=milliseconds)

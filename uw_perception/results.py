@@ -84,4 +84,4 @@ class Tracking:
 class Result(Tracking):
     enhanced: Image
     detections: Detections
-    milliseconds: dict[str, float]  # by stage
+    milliseconds: dict[str, float]  # by stage, and in `total`; the detector runs beside the matcher

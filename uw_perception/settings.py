@@ -22,7 +22,7 @@ def setting(default: Any, group: str, about: str, low: float = 0, high: float = 
 class Settings:
     weights: str = setting("", "runtime", "Weights folder; empty means the shipped one")
     backend: str = setting("auto", "runtime", f"One of {', '.join(BACKENDS)}; auto takes the best that works")
-    threads: int = setting(0, "runtime", "CPU threads for each network; 0 means the cores available, up to 4", high=256)
+    threads: int = setting(0, "runtime", "CPU threads for the networks; 0 means the cores available, up to 4", high=256)
 
     enhance: bool = setting(True, "pipeline", "Run the enhancer")
     detect: bool = setting(True, "pipeline", "Run the detector")

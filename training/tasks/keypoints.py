@@ -78,7 +78,7 @@ class KeypointTask(Task):
             visible = ((there > 4) & (there < self.options.crop - 5)).all(2)
             other_xy = _peaks(dense.blobs, 2 * CANDIDATES)[0].unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
             repeated = is_scene & (torch.cdist(there, other_xy).amin(2) < SAME_POINT_PX)
-        odds = self.net.log_odds(dense.logits).flatten(1).gather(1, index)
+        odds = self.net.log_odds(dense).flatten(1).gather(1, index)
         detection = F.binary_cross_entropy_with_logits(odds[visible], repeated[visible].float())
 
         # Dual softmax over the whole batch, between each peak of the first view and its true place in the second.

@@ -45,8 +45,7 @@ def measure(pipeline: Pipeline, frames: Sequence[Image], count: int) -> dict[str
     warm_up(pipeline, frames)
     times = defaultdict(list)
     for image in back_and_forth(frames, max(count, 1)):
-        taken = pipeline(image).milliseconds
-        for stage, value in (*taken.items(), ("total", sum(taken.values()))):
+        for stage, value in pipeline(image).milliseconds.items():
             times[stage].append(value)
     return times
 
@@ -60,7 +59,7 @@ def prepare(settings: Settings, size: tuple[int, int]) -> str:
 def bench(settings: Settings, count: int) -> None:
     keep_freed_memory()
     pipeline = Pipeline(settings)
-    print("Milliseconds, median / 99th percentile. The matcher's include tracking.")
+    print("Milliseconds, median / 99th percentile. The matcher's include tracking and waiting for the detector.")
     for index, (name, size) in enumerate(SIZES.items()):
         times = measure(pipeline, footage(size), count)
         if index == 0:

@@ -131,7 +131,7 @@ class _Run:
         result = self.pipeline(images[0], frame.stamp_ns, calibration=cameras[0], **right)
         if not self.seconds:
             self._open(frame)
-        row = self.records[OURS].add(result, sum(result.milliseconds.values()), cameras[0])
+        row = self.records[OURS].add(result, result.milliseconds["total"], cameras[0])
         for name, rival in self.rivals.items():
             start = time.perf_counter()
             step = rival(images[0], frame.stamp_ns, calibration=cameras[0])

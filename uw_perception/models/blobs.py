@@ -8,6 +8,10 @@ CONTRAST_FLOOR = 0.5  # grey levels: below this there is only quantisation to am
 TRACE_SHARE = 0.2  # lets elongated blobs count, which survive murk better than the determinant alone credits
 
 
+def enlarge(x: Tensor, factor: int) -> Tensor:
+    return F.interpolate(x, scale_factor=factor, mode="bilinear")
+
+
 def local_contrast(grey: Tensor) -> tuple[Tensor, Tensor]:
     """The image less its local mean (B, 1, H, W), and the local spread of that (B, 1, H/8, W/8)."""
 
@@ -16,7 +20,7 @@ def local_contrast(grey: Tensor) -> tuple[Tensor, Tensor]:
             x = F.avg_pool2d(x, 5, 1, 2, count_include_pad=False)
         return x
 
-    detail = grey - F.interpolate(smooth(F.avg_pool2d(grey, 8)), scale_factor=8, mode="bilinear")
+    detail = grey - enlarge(smooth(F.avg_pool2d(grey, 8)), 8)
     return detail, smooth(F.avg_pool2d(detail.abs(), 8)) + CONTRAST_FLOOR
 
 
@@ -65,8 +69,8 @@ def _blobness(xx: Tensor, yy: Tensor, xy: Tensor) -> Tensor:
 def neighbourhoods(image: Tensor, xy: Tensor, before: int, side: int) -> Tensor:
     """Squares (N, side * side) of an image (1, 1, H, W), each starting `before` pixels above and left of xy (N, 2)."""
     padded = F.pad(image[0, 0], (before + 1, side, before + 1, side))
-    steps, width = torch.arange(side, device=xy.device) + 1, padded.shape[1]
-    index = (xy[:, 1:] * width + xy[:, :1]) + (steps[:, None] * width + steps).flatten()
+    steps, width = torch.arange(side, dtype=torch.int32, device=xy.device) + 1, padded.shape[1]
+    index = (xy[:, 1:] * width + xy[:, :1]).int() + (steps[:, None] * width + steps).flatten().int()
     return padded.flatten().gather(0, index.flatten()).reshape(-1, side * side)
 
 

@@ -9,8 +9,7 @@ def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, grou
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None = None, dropout: float = 0.0) -> Tensor:
-    """softmax(QKᵀ + bias)V as MatMul-Softmax-MatMul, which every ONNX runtime parses. The caller divides by √d."""
+def attention(query: Tensor, key: Tensor, bias: Tensor | None = None) -> Tensor:
+    """softmax(QKᵀ + bias), spelt out because every ONNX runtime parses that. The caller divides by √d."""
     logits = query @ key.transpose(-1, -2)
-    weights = (logits if bias is None else logits + bias).softmax(-1)
-    return (nn.functional.dropout(weights, dropout) if dropout else weights) @ value
+    return (logits if bias is None else logits + bias).softmax(-1)

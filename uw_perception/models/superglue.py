@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .consensus import EVIDENCE, Consensus, squared_distances
-from .layers import attend
+from .layers import attention
 
 ABSENT = -1e3  # the logit of a padding row; it stays finite in FP16
 TEMPERATURE = 1 / 16
@@ -54,7 +54,7 @@ class Propagation(nn.Module):
         query, key, value = projected.split(self.heads, 2)
         if cross:
             key, value = key.flip(1), value.flip(1)
-        message = attend(query * self.key_width**-0.5, key, value, bias[:, :, None])
+        message = attention(query * self.key_width**-0.5, key, bias[:, :, None]) @ value
         return x + self.update(torch.cat([x, message.transpose(2, 3).flatten(3)], 3))
 
 

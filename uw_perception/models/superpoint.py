@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .blobs import BlobResponse, local_contrast, neighbourhoods, peak_offset
-from .layers import attend, conv_block
+from .blobs import BlobResponse, enlarge, local_contrast, neighbourhoods, peak_offset
+from .layers import attention, conv_block
 
 CELL = 8
 MIN_HEAT = 0.015
@@ -57,12 +57,9 @@ class SelfAttention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         pooled = F.avg_pool2d(x, self.pooling)
-        query, key, value = (
-            t.flatten(2).transpose(1, 2)
-            for t in (self.query(x), self.key(pooled) * self.key_dim**-0.5, self.value(pooled))
-        )
-        context = attend(query, key, value, dropout=self.dropout if self.training else 0.0)
-        return self.gamma * x + context.transpose(1, 2).reshape(x.shape)
+        query, key = (t.flatten(2).transpose(1, 2) for t in (self.query(x), self.key(pooled) * self.key_dim**-0.5))
+        weights = F.dropout(attention(query, key), self.dropout, self.training)
+        return self.gamma * x + (self.value(pooled).flatten(2) @ weights.transpose(1, 2)).reshape(x.shape)
 
 
 class SuperPoint(nn.Module):
@@ -97,25 +94,23 @@ class SuperPoint(nn.Module):
     def forward(self, grey: Tensor) -> DenseFeatures:
         """grey: (B, 1, H, W) in 0..255, H and W multiples of 32, and at least 64."""
         detail, contrast = local_contrast(grey)
-        third = self.stages[2](self.stages[1](self.stages[0](detail * _upsample(1 / contrast, CELL))))
+        third = self.stages[2](self.stages[1](self.stages[0](detail * enlarge(1 / contrast, CELL))))
         x = self.stages[3](third)
         if self.rejoin:
-            x = third + _upsample(self.rejoin(x), 2)
-        logits, blobs = self.cell_head(x).float(), None
-        if self.blobs:
-            side = CELL // self.config.stride
-            blobs = self.blobs(grey)
-            prior = (F.pixel_unshuffle(blobs.relu(), side) / contrast**2 * 100 + 0.01).log()
-            logits = torch.cat([logits[:, :-1] + self.blob_weight * prior, logits[:, -1:]], 1)
-        return DenseFeatures(logits, self.descriptor_head(x), blobs, contrast)
+            x = third + F.interpolate(self.rejoin(x), scale_factor=2, mode="bilinear")
+        blobs = self.blobs(grey) if self.blobs else None
+        return DenseFeatures(self.cell_head(x).float(), self.descriptor_head(x), blobs, contrast)
 
     def heat(self, logits: Tensor) -> Tensor:
         """The softmax of each cell, (B, 1, H/stride, W/stride), as the paper's loss trains it."""
         return F.pixel_shuffle(logits.softmax(1)[:, :-1], CELL // self.config.stride)
 
-    def log_odds(self, logits: Tensor) -> Tensor:
+    def log_odds(self, dense: DenseFeatures) -> Tensor:
         """Each position against its cell's dustbin, (B, 1, H/stride, W/stride). Neighbours do not compete."""
-        return F.pixel_shuffle(logits[:, :-1] - logits[:, -1:], CELL // self.config.stride)
+        assert dense.blobs is not None
+        side = CELL // self.config.stride
+        prior = dense.blobs.relu() * F.interpolate(100 / dense.contrast**2, scale_factor=side) + 0.01
+        return F.pixel_shuffle(dense.logits[:, :-1] - dense.logits[:, -1:], side) + self.blob_weight * prior.log()
 
     def detect(self, grey: Tensor, mask: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
         """The best `count` points of one image: xy (count, 2), scores (count,), descriptors (count, D).
@@ -128,8 +123,8 @@ class SuperPoint(nn.Module):
             rank = surface * (surface > MIN_HEAT)
         else:
             # The response places a point, since it moves exactly with the scene; the network says whether it is scene.
-            surface, belief = dense.blobs, self.log_odds(dense.logits).sigmoid()
-            evenness = _upsample(dense.contrast**-CONTRAST_SHARE, CELL // stride)
+            surface, belief = dense.blobs, self.log_odds(dense).sigmoid()
+            evenness = enlarge(dense.contrast**-CONTRAST_SHARE, CELL // stride)
             rank = surface.relu() * belief.sqrt() * evenness * (belief > MIN_BELIEF)
         window = 1 + 4 // stride
         peaks = (surface >= F.max_pool2d(surface, window, 1, window // 2)) * mask
@@ -158,7 +153,3 @@ def sample_descriptors(dense: Tensor, xy: Tensor) -> Tensor:
     weights = torch.cat([(1 - dy) * (1 - dx), (1 - dy) * dx, dy * (1 - dx), dy * dx], 2)
     sampled = (weights[:, :, None] @ corners)[:, :, 0]
     return sampled / ((sampled * sampled).sum(2, keepdim=True) + 1e-12).sqrt()
-
-
-def _upsample(x: Tensor, factor: int) -> Tensor:
-    return F.interpolate(x, scale_factor=factor, mode="bilinear")

@@ -8,6 +8,7 @@ from ..io.messages import stamp_ns
 from ..io.tables import box_rows
 from ..rate import RateLimit
 from ..results import Detections
+from ..runtime.cpu import side_by_side
 from ..stages.detector import Detector
 from .convert import messages
 from .stage_node import DEPTH, Packet, StageNode
@@ -32,7 +33,7 @@ class DetectorNode(StageNode):
             self._detections = self.create_publisher(Detection2DArray, "detections", DEPTH)
 
     def load(self) -> None:
-        self.stage = Detector(self.settings) if self.settings.detect else None
+        self.stage = Detector(side_by_side(self.settings)) if self.settings.detect else None
 
     def connect(self) -> None:
         if self.stage and not self.chained:

@@ -1,6 +1,7 @@
 """keypoints to matches, tracks, VINS features and the overlay."""
 
 from collections import deque
+from functools import partial
 from typing import Any
 
 from sensor_msgs.msg import Image as ImageMessage
@@ -14,6 +15,7 @@ from ..io.messages import read_table, stamp_ns
 from ..io.tables import detections_from, features_from, match_rows, track_rows
 from ..io.vins import VinsFeatures
 from ..results import Detections, Tracking
+from ..runtime.cpu import side_by_side
 from ..stages.matcher import Matcher
 from ..stages.tracker import Tracker
 from .cameras import Cameras
@@ -42,7 +44,7 @@ class MatcherNode(StageNode):
         self._backdrops: deque[Any] = deque(maxlen=8)
 
     def load(self) -> None:
-        self.stage, self._cameras = Matcher(self.settings), Cameras(self, self.settings)
+        self.stage, self._cameras = Matcher(side_by_side(self.settings)), Cameras(self, self.settings)
         self._tracker = Tracker(self.stage, self.settings)
 
     def connect(self) -> None:
@@ -55,6 +57,10 @@ class MatcherNode(StageNode):
     def take_boxes(self, stamp: int, found: Detections) -> None:
         self._boxes = (stamp, found)
 
+    def _recent_boxes(self, stamp: int) -> Detections:
+        seen, found = self._boxes
+        return found if abs(stamp - seen) <= self.settings.max_gap_s * 1e9 else Detections()
+
     def process(self, packet: Packet) -> None:
         header, stamp, views = packet.header, stamp_ns(packet.header), packet.features
         if not views:
@@ -63,8 +69,7 @@ class MatcherNode(StageNode):
         if self._resetting:
             self._resetting = False
             self._tracker.reset()
-        seen, boxes = self._boxes
-        boxes = boxes if abs(stamp - seen) <= self.settings.max_gap_s * 1e9 else Detections()
+        boxes = partial(self._recent_boxes, stamp)
         cameras = self._cameras.for_sizes([view.size for view in views])
         self._tracker.settings, last = self.settings, self._last
         self._last = step = self._tracker(views[0], stamp, boxes, views[1] if views[1:] else None, cameras)
@@ -77,7 +82,7 @@ class MatcherNode(StageNode):
         elif not len(step.tracks):
             self._vins(step.tracks)
         if self._overlay.wanted:
-            self.presenter.offer(lambda: self._draw(packet, step, boxes))
+            self.presenter.offer(lambda: self._draw(packet, step, boxes()))
 
     def tick(self) -> None:
         super().tick()

@@ -20,12 +20,12 @@ def chained_nodes() -> list[StageNode]:
     """All four, passing arrays in memory, listed so that the one that subscribes to the camera starts last.
 
     One thread takes a frame from the enhancer to the matcher before it takes another, so no stage works on a frame
-    that the next would drop. The detector has its own, and is never waited for.
+    that the next would drop. The detector has its own, runs beside the matcher, and is never waited for.
     """
     enhancer, detector = EnhancerNode(), DetectorNode(chained=True)
     keypoints, matcher = KeypointNode(chained=True), MatcherNode(chained=True)
-    enhancer.followers = [detector.offer, keypoints.run]
-    keypoints.followers = [matcher.run]
+    enhancer.followers = [keypoints.run]
+    keypoints.followers = [detector.offer, matcher.run]
     detector.on_boxes = matcher.take_boxes
     return [matcher, keypoints, detector, enhancer]
 

@@ -41,7 +41,8 @@ class _Plan:
 class Network:
     def __init__(self, name: str, weights: Weights, settings: Settings) -> None:
         self.name, self._weights, self._asked = name, weights, settings.backend
-        self._cpu = CpuGraph(weights.read(name, "onnx"), settings.threads)
+        # The enhancer is hundreds of tiny operators, and handing those between threads costs what it saves.
+        self._cpu = CpuGraph(weights.read(name, "onnx"), 1 if name == "enhancer" else settings.threads)
         wanted = [backend for backend in NEEDS if self._asked in ("auto", backend)]
         self._missing = {backend: reason for backend in wanted if (reason := obstacle(backend))}
         self._candidates = [backend for backend in wanted if backend not in self._missing]

@@ -10,7 +10,8 @@ from .flow import Flow, Prediction, pixel_unit
 from .seeds import MIN_SEEDS, weigh_seeds
 
 ROUNDS = 2
-CANDIDATES = 4
+CANDIDATES = 5
+REQUERY_PX = 2.0  # a prediction that moves less between rounds keeps its candidates
 NOISE_PX = 1.0  # of a keypoint's position
 UNSUPPORTED_PX = 0.6  # more, for a prediction with a support of 1
 NOISE_SCATTER = 1.5  # pixels squared: the most that noise accounts for
@@ -35,20 +36,25 @@ def grow(
     (rows, columns), weights = seeds[weights > 0].T, weights[weights > 0]
     tree, everyone = cKDTree(b, balanced_tree=False), np.arange(len(a))
     faint = [FAINT_GAIN * np.log(np.clip(features.scores / FAINT_SCORE, 1e-3, 1)) for features in (first, second)]
+    candidates, searched = np.zeros((len(a), CANDIDATES), int), np.full(a.shape, np.inf)
     for round_ in range(ROUNDS):
         if len(rows) < MIN_SEEDS:
             break
         prediction = Flow(a[rows], b[columns], weights, first.size).at(a, rows)
         spread = _spread(prediction)
-        near = tree.query(prediction.xy, CANDIDATES)[1].clip(max=len(b) - 1)
-        offsets = np.moveaxis(b[near] - prediction.xy[:, None], 2, 0)
-        similarity = np.einsum("nd,nkd->nk", steered, second.descriptors.take(near, 0))
+        moved = np.flatnonzero(np.abs(prediction.xy - searched).sum(1) > REQUERY_PX)
+        candidates[moved], searched = (
+            tree.query(prediction.xy[moved], CANDIDATES)[1].clip(max=len(b) - 1),
+            prediction.xy,
+        )
+        offsets = np.moveaxis(b[candidates] - prediction.xy[:, None], 2, 0)
+        similarity = np.einsum("nd,nkd->nk", steered, second.descriptors.take(candidates, 0))
         odds = SIMILARITY_GAIN * (similarity - EVEN_SIMILARITY) + _near_prediction(offsets, spread)
         if round_ and len(rows) >= LINE_MATCHES[0]:
             odds += _near_line(offsets, spread, prediction, *_epipolar_lines(a, rows, b[columns]))
-        odds += np.minimum(faint[0][:, None], faint[1][near])
+        odds += np.minimum(faint[0][:, None], faint[1][candidates])
         choice = odds.argmax(1)
-        near, odds = near[everyone, choice], odds[everyone, choice]
+        near, odds = candidates[everyone, choice], odds[everyone, choice]
         order = np.argsort(-odds)[: np.count_nonzero(odds > 0)]
         rows = order[np.sort(np.unique(near[order], return_index=True)[1])]
         columns, weights = near[rows], np.tanh(odds[rows] / 4)

@@ -31,10 +31,11 @@ class Tracker:
         self,
         features: Features,
         stamp_ns: int,
-        detections: Detections | None = None,
+        boxes: Callable[[], Detections] = Detections,
         right: Features | None = None,
         calibrations: Sequence[Calibration | None] = (None, None),
     ) -> Tracking:
+        """`boxes` is called only after matching, so that a detector working meanwhile has as long as possible."""
         previous, previous_stamp_ns = self._previous, self._stamp_ns
         elapsed_s = (stamp_ns - previous_stamp_ns) / 1e9
         if previous is None or previous.size != features.size or not 0 <= elapsed_s <= self.settings.max_gap_s:
@@ -42,8 +43,8 @@ class Tracker:
             previous_stamp_ns = stamp_ns
             self._restart(previous)
         self._previous, self._stamp_ns = features, stamp_ns
-        usable = ~_on_animals(features.keypoints, detections or Detections())
         matches = self.match(previous, features)
+        usable = ~_on_animals(features.keypoints, boxes())
         links = _verified(previous, features, matches, usable)
         linked = self._advance(previous, features, links, usable)
         tracks = self._observe(stamp_ns, right, calibrations) if linked else Tracks()

@@ -67,7 +67,9 @@ class TrackTable:
     def _start(self, candidates: Ints, spacing: float, limit: int) -> None:
         """Fill the gaps with the keypoints most likely to last: strong ones that have lasted already."""
         xy, scores = self.anchor.keypoints, self.anchor.scores
-        candidates = candidates[cKDTree(self.rows["xy"]).query(xy[candidates])[0] > spacing]
+        candidates = candidates[
+            cKDTree(self.rows["xy"]).query(xy[candidates], distance_upper_bound=spacing)[0] > spacing
+        ]
         promise = np.minimum(self.streaks[candidates], PROVEN_STREAK) / (4 * PROVEN_STREAK) + scores[candidates]
         candidates = candidates[np.argsort(-promise, kind="stable")]
         free, chosen = np.ones(len(candidates), bool), list[int]()
