@@ -24,17 +24,17 @@ def nearest_neighbours(first: Features, second: Features) -> Matches:
 
 
 def method(front: FrontEnd, degrees: float) -> tuple[Any, Any]:
-    """In the kit's terms. The second frame is rolled onto a canvas that holds all of it, with blurred corners."""
+    """In the kit's terms. Of a rolled frame, only the disc that stays in view at every angle is left sharp."""
 
     def find(image: Image, angle: float) -> tuple[Features, Array]:
-        if not degrees:
+        if not angle:
             return (found := front.extract(image)), found.keypoints
         size = np.array(image.shape[1::-1])
         turn = cv2.getRotationMatrix2D(((size - 1) / 2).tolist(), angle, 1)
-        extent = np.rint(np.abs(turn[:, :2]) @ size).astype(int)
-        turn[:, 2] += (extent - size) / 2
-        surround = cv2.blur(cv2.warpAffine(image, turn, extent.tolist(), borderMode=cv2.BORDER_REPLICATE), (41, 41))
-        found = front.extract(cv2.warpAffine(image, turn, extent.tolist(), surround, borderMode=cv2.BORDER_TRANSPARENT))
+        rolled = cv2.warpAffine(image, turn, size.tolist(), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        radius = np.hypot(*(np.indices(size).T - size / 2).transpose(2, 0, 1))
+        sharp = np.clip((size.min() / 2 - radius) / 20, 0, 1).astype(np.float32)
+        found = front.extract(cv2.blendLinear(rolled, cv2.blur(rolled, (61, 61)), sharp, 1 - sharp))
         return found, (found.keypoints - turn[:, 2]) @ turn[:, :2]
 
     def match(first: Image, second: Image) -> tuple[Array, Array]:
@@ -49,7 +49,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--weights", default="")
     parser.add_argument("--nearest", action="store_true", help="mutual nearest neighbours in place of the matcher")
-    parser.add_argument("--roll", type=float, default=0, help="degrees by which each pair's second frame is turned")
+    parser.add_argument(
+        "--roll", type=float, default=0, help="degrees by which each pair's second frame is turned; compare with 360"
+    )
     scoring, args = kit.load(parser)
     front = FrontEnd.ours(Settings(weights=args.weights))
     front = FrontEnd(front.extract, nearest_neighbours) if args.nearest else front

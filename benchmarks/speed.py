@@ -21,7 +21,7 @@ from uw_perception.io.folder import image_files
 from uw_perception.runtime.cpu import CpuGraph
 
 SIZE = (640, 480)
-ROUNDS, FRAMES = 4, 12
+ROUNDS, FRAMES = 3, 10
 
 
 def chained(extract: Any, match: Any) -> Callable[[Image], None]:

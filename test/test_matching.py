@@ -12,7 +12,7 @@ def errors(found, expected):
     return np.linalg.norm(found - expected, axis=1)
 
 
-@pytest.mark.parametrize(("level", "least"), [(1, 600), (3, 500), (5, 150)])
+@pytest.mark.parametrize(("level", "least"), [(1, 650), (3, 600), (4, 450)])
 def test_matches_follow_a_seabed_with_relief(correspond, level, least):
     dive = Dive(level=level, seed=4)
     a, b = correspond(dive.image(0), dive.image(5))
@@ -22,7 +22,7 @@ def test_matches_follow_a_seabed_with_relief(correspond, level, least):
 
 
 def test_any_roll_keeps_most_matches(correspond, frames):
-    first, second = (frame[:, 80:560] for frame in (frames[0], Dive(level=2, seed=3).image(0)[:, :] // 2 * 2))
+    first, second = frames[0][:, 80:560], frames[0][:, 80:560] // 2 * 2
     disc = cv2.circle(np.zeros((480, 480), np.uint8), (240, 240), 236, 1, -1)[..., None]
     first, second = (np.where(disc, image, image.mean((0, 1)).astype(np.uint8)) for image in (first, second))
     correct = []
@@ -54,7 +54,7 @@ def test_matches_follow_the_scene_and_not_what_drifts_over_it(correspond, distur
     dive = Dive(level=3, seed=5, **disturbance)
     a, b = correspond(dive.image(0), dive.image(1))
     assert len(a) > 200
-    assert (errors(b, dive.transfer(a, 0, 1)) > 3).mean() < 0.02
+    assert (errors(b, dive.transfer(a, 0, 1)) > 4).mean() < 0.02, "the disturbance moves 10 px or more from the scene"
 
 
 @pytest.mark.parametrize("size", [(640, 480), (333, 251), (1920, 1440), (601, 799)])

@@ -142,6 +142,34 @@ def test_the_rest_recovers_when_one_process_is_killed(rig, dive, frames):
     assert (motion_errors(matches, dive, 0, 1) < 2).sum() > 500
 
 
+def test_a_dead_worker_takes_the_process_down(rig, frames):
+    code = "import sys, uw_perception as u; u.Enhancer.alike = lambda *_: sys.exit()"
+    code += "; from uw_perception.ros.executables import enhancer_node; enhancer_node()"
+    arguments = ["--ros-args", "-r", f"__ns:={rig.node.get_namespace()}"]
+    rig.children.append(child := subprocess.Popen([sys.executable, "-c", code, *arguments], stderr=subprocess.PIPE))
+    camera, message = rig.camera(), messages.image(messages.header(1, "lens"), frames[0][:32, :32])
+    rig.wait(lambda: camera.publish(message) or child.poll() is not None)
+    assert child.returncode == 1
+    assert b"worker thread of enhancer has died" in child.stderr.read()
+
+
+def test_tracks_keep_coming_past_a_frozen_subscriber(rig, frames):
+    code = "import rclpy, sensor_msgs.msg as m; rclpy.init(); n = rclpy.create_node('viewer')\n"
+    for kind, topic in (("Image", "image_enhanced"), ("Image", "image_overlay"), ("PointCloud2", "tracks")):
+        code += f"n.create_subscription(m.{kind}, '{rig.node.get_namespace()}/{topic}', id, 10)\n"
+    camera = started(rig, frames[0])
+    with subprocess.Popen([sys.executable, "-c", code + "rclpy.spin(n)"]) as viewer:
+        try:
+            rig.wait(lambda: rig.node.count_subscribers("image_overlay"))
+            rig.feed(camera, frames[0])
+            viewer.send_signal(signal.SIGSTOP)
+            counts = [rig.feed(camera, frame, "tracks")[0].width for frame in [*frames, *frames[::-1]] * 2]
+        finally:
+            viewer.kill()
+    assert min(counts) > 50
+    assert rig.feed(camera, frames[1], "tracks")[0].width > 50
+
+
 def test_vins_features_from_compressed_stereo_need_a_calibration_that_fits(rig, dive, frames):
     rig.listen(PointCloud, "feature_tracker/feature")
     rig.start("pipeline_node", {"stereo": True, "compressed": True, "detect": False})

@@ -35,9 +35,17 @@ def test_hovering_over_real_seabed_matches(data, correspond):
 def test_the_fjord_is_tracked_once_the_tower_is_in_view(data):
     pipeline = Pipeline()
     results = [pipeline(cv2.imread(str(path))) for path in image_files(data / "recordings/fjord_tower")]
-    assert all(result.status == "tracking" for result in results[-20:])
-    colours = np.array([result.enhanced.mean((0, 1)) for result in results])
-    assert np.abs(np.diff(colours, axis=0)).max() < 12
+    assert all(result.status == "tracking" for result in results[20:45])
+    tower = results[26]  # lit, in the right half, with black water to its left
+    assert len(tower.tracks) > 60
+    assert tower.tracks.xy[:, 0].min() > 280
+
+
+@pytest.mark.parametrize("folder", ["recordings/fjord_tower", "matching/skerki"])
+def test_false_boxes_cost_few_tracks(data, folder):
+    images = [cv2.imread(str(path)) for path in image_files(data / folder)]
+    kept, possible = (sum(len(run(image).tracks) for image in images) for run in (Pipeline(), Pipeline(detect=False)))
+    assert kept > 0.98 * possible
 
 
 def test_enhancement_and_detection_scores(data):

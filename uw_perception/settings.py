@@ -45,7 +45,7 @@ class Settings:
 
     max_tracks: int = setting(200, "tracker", "Most tracks a frame", low=1, high=1000, live=True)
     track_spacing: float = setting(
-        0.035, "tracker", "Distance between new tracks, as a share of the frame's diagonal", high=1, live=True
+        0.025, "tracker", "Distance between new tracks, as a share of the frame's diagonal", high=1, live=True
     )
     bridge_frames: int = setting(4, "tracker", "Frames that a track may go unseen and keep its id", high=100, live=True)
     calibration: str = setting("", "tracker", "ROS or Kalibr calibration file; it overrides camera_info")

@@ -1,6 +1,7 @@
 task: detector
 config: realtime
-steps: 7000
+steps: 8900
+restart: 7000
 batch: 16
 learning_rate: 0.0015
 weight_decay: 0.05
@@ -12,5 +13,6 @@ options:
     detection/ruie/train: 0.22
   absent:
     detection/ruie/train: [fish, jellyfish, penguin, puffin, shark, stingray]
-  seabed_share: 0.03
+  background_share: 0.2
+  backgrounds: [detection/ruie/train/JPEGImages]
   frozen: [conv_stem, bn1, blocks.0]

@@ -13,20 +13,19 @@ from torchvision.ops import box_iou, generalized_box_iou_loss
 
 from uw_perception.models.ssd import CONFIGS, SSD
 from uw_perception.schema import build, refuse_unknown
-from uw_perception.simulation.seabed import make_seabed
-from uw_perception.simulation.water import LEVELS, turbid
 from uw_perception.stages.enhancer import Enhancer
 
+from ..data.backgrounds import backgrounds
+from ..data.files import read_folders
 from ..data.labels import Labelled, read_labelled
 from ..data.mosaic import mosaic
-from ..data.views import FIRST_SEABED_SEED
 from ..recipe import Recipe
 from .base import Batch, Sample, Task
 
 MAX_BOXES = 96
 POSITIVES = 6  # most default boxes for one object
 UNLABELLED_WEIGHT = 0.1  # how far "not labelled" is taken to mean "not there"
-SEABEDS = 40
+BACKGROUNDS = 700
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,8 @@ class Options:
     sets: dict[str, float]  # labelled folder or COCO file: how often it is drawn
     moving: list[str] = field(default_factory=list)  # classes that the tracker avoids
     absent: dict[str, list[str]] = field(default_factory=dict)  # for a set, classes known never to appear in it
-    seabed_share: float = 0.0  # of samples that show rendered seabed, where nothing moves
+    background_share: float = 0.0  # of samples that show ground or structures, and no moving class
+    backgrounds: list[str] = field(default_factory=list)  # folders of such ground, beside the rendered
     enhanced_share: float = 0.75
     crop: int = 256
     pretrained: bool = True  # start from the backbone's ImageNet weights
@@ -71,9 +71,14 @@ class DetectorTask(Task):
         options, enhance = self.options, Enhancer(weights=weights or "", threads=1)
         sets = [read_labelled(data / name) for name in options.sets]
         absent = [options.absent.get(name, []) for name in options.sets]
-        shares = [share * (1 - options.seabed_share) / sum(options.sets.values()) for share in options.sets.values()]
-        if options.seabed_share:
-            sets, absent, shares = [*sets, _seabeds()], [*absent, options.moving], [*shares, options.seabed_share]
+        shares = [
+            share * (1 - options.background_share) / sum(options.sets.values()) for share in options.sets.values()
+        ]
+        if options.background_share:
+            bare = [
+                Labelled.of(image, []) for image in backgrounds(read_folders(data, options.backgrounds), BACKGROUNDS)
+            ]
+            sets, absent, shares = [*sets, bare], [*absent, options.moving], [*shares, options.background_share]
         self.sets, self.shares = [], shares
         for raw, never in zip(sets, absent, strict=True):
             known = {name for item in raw for name in item.names}.union(never)
@@ -131,12 +136,3 @@ def assign(boxes: Tensor, defaults: Tensor, batch: Batch) -> tuple[Tensor, Tenso
 def _focal(log_p: Tensor) -> Tensor:
     """Cross-entropy that ignores easy negatives: the smooth form of hard negative mining."""
     return -log_p * (1 - log_p.exp())
-
-
-def _seabeds() -> list[Labelled]:
-    rng, pictures = np.random.default_rng(0), []
-    for index in range(SEABEDS):
-        clear = make_seabed(FIRST_SEABED_SEED + index, 512).colour
-        ranges = np.full(clear.shape[:2], rng.uniform(0.2, 5), np.float32)
-        pictures.append(Labelled.of(turbid(clear, ranges, int(rng.choice(list(LEVELS))), rng), []))
-    return pictures

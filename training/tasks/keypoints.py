@@ -17,8 +17,8 @@ from ..data.views import read_scenes, view_pair
 from ..recipe import Recipe
 from .base import Batch, Sample, Task
 
-CANDIDATES = 144  # strongest peaks of a view
-DESCRIBED = 112
+AREA_PER_PEAK = 178  # pixels; the strongest peaks are taken at about twice the density of a running camera's
+DESCRIBED_SHARE = 0.78
 SCENE_RESPONSE = 0.25  # weaker peaks of a clear picture are its own noise
 SAME_POINT_PX = 3.0
 DISTURBED_SHARE = 0.2  # of a peak's response, from snow or caustics, above which it is theirs
@@ -68,22 +68,24 @@ class KeypointTask(Task):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         dense = self.net(batch["murky"].flatten(0, 1)[:, None].float())
+        candidates = self.options.crop**2 // AREA_PER_PEAK
+        described = round(DESCRIBED_SHARE * candidates)
         with torch.no_grad():
-            xy, index, response = _peaks(dense.blobs, CANDIDATES)
-            clear_xy, _, clear_response = _peaks(self.net.blobs(batch["clear"].flatten(0, 1)[:, None]), 2 * CANDIDATES)
+            xy, index, response = _peaks(dense.blobs, candidates)
+            clear_xy, _, clear_response = _peaks(self.net.blobs(batch["clear"].flatten(0, 1)[:, None]), 2 * candidates)
             gaps = torch.cdist(xy, clear_xy).masked_fill(clear_response[:, None] < SCENE_RESPONSE, torch.inf)
             disturbance = self.net.blobs(batch["added"].flatten(0, 1)[:, None]).flatten(1).gather(1, index)
             is_scene = (gaps.amin(2) < SAME_POINT_PX) & (disturbance < DISTURBED_SHARE * response)
             there = transfer(xy, batch["homographies"].flatten(0, 1))
             visible = ((there > 4) & (there < self.options.crop - 5)).all(2)
-            other_xy = _peaks(dense.blobs, 2 * CANDIDATES)[0].unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
+            other_xy = _peaks(dense.blobs, 2 * candidates)[0].unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
             repeated = is_scene & (torch.cdist(there, other_xy).amin(2) < SAME_POINT_PX)
         odds = self.net.log_odds(dense).flatten(1).gather(1, index)
         detection = F.binary_cross_entropy_with_logits(odds[visible], repeated[visible].float())
 
         # Dual softmax over the whole batch, between each peak of the first view and its true place in the second.
-        keep = (visible & is_scene)[::2, :DESCRIBED]
-        here, there = xy[::2, :DESCRIBED], there[::2, :DESCRIBED]
+        keep = (visible & is_scene)[::2, :described]
+        here, there = xy[::2, :described], there[::2, :described]
         first = (sample_descriptors(dense.descriptors[::2], here) @ batch["steerer"])[keep]
         second = sample_descriptors(dense.descriptors[1::2], there + 0.6 * torch.randn_like(there))[keep]
         logits = first @ second.T / TEMPERATURE

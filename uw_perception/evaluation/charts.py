@@ -23,7 +23,7 @@ def chart(title: str, series: Mapping[str, Sequence[float]], labels: Sequence[st
         for name, values in series.items()
         for parts in [np.array_split(np.array(values, float), min(len(values), POINTS))]
     }
-    highest = max(np.nanmax(values, initial=1e-9) for values in reduced.values())
+    highest = max(np.nan_to_num(values).max() for values in reduced.values())
     step = 10 ** np.floor(np.log10(highest)) / 2 if highest > 1e-9 else 1.0
     top = float(np.ceil(highest / step) * step)
     lines = {}

@@ -1,5 +1,7 @@
 """A plain monocular odometry on OpenCV's solvers: a yardstick for tracks, with no bundle adjustment and no loops."""
 
+import contextlib
+
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -26,7 +28,7 @@ class Odometry:
 
     @property
     def stretches(self) -> list[Trajectory]:
-        return [Trajectory.of(rows) for rows in self._stretches]
+        return [Trajectory.of(rows) for rows in self._stretches if rows]
 
     def add(self, stamp_ns: int, tracks: Tracks, focal: float) -> None:
         known = np.isfinite(tracks.normalised[:, 0])
@@ -37,14 +39,18 @@ class Odometry:
         if not known.any() or view[0] <= self._seconds:
             return
         self._seconds = view[0]
-        if self._rays and self._locate(view, tolerance):
-            return
+        with contextlib.suppress(
+            cv2.error
+        ):  # the solvers assert on degenerate points, which is one more way to be lost
+            if self._rays and self._locate(view, tolerance):
+                return
         self._rays = {}
         self._waiting = [*self._waiting[-MAX_WAITING:], view]
         while len(self._waiting) > 1 and len(np.intersect1d(self._waiting[0][1], view[1])) < 2 * MIN_POINTS:
             self._waiting.pop(0)
         if len(self._waiting) > 1:
-            self._start(tolerance)
+            with contextlib.suppress(cv2.error):
+                self._start(tolerance)
 
     def _start(self, tolerance: float) -> None:
         """From the essential matrix between the first and the last waiting frame, once they are far enough apart."""
@@ -52,7 +58,7 @@ class Odometry:
         _, rows, columns = np.intersect1d(first[1], last[1], return_indices=True)
         a, b = first[2][rows], last[2][columns]
         rays = _unit_rays(a), _unit_rays(b)
-        # What a pure turn cannot explain is small over a flat seabed, so the plain motion must be large as well.
+        # What a pure turn cannot explain is small over a flat seabed, so this only rules out rest and turning.
         turn = Rotation.align_vectors(rays[1], rays[0])[0]
         if np.median(np.linalg.norm(turn.apply(rays[0]) - rays[1], axis=1)) < 0.06 * START_PARALLAX:
             return

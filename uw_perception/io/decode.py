@@ -47,7 +47,7 @@ def decode_message(message: Any) -> Image:
         raise InputError(f"{name!r} is a depth image, not a camera's picture")
     if not hasattr(message, "format"):
         return _decode_raw(message)
-    image = decode_bytes(memoryview(message.data))
+    image = decode_bytes(bytes(message.data))
     # image_transport writes "<original encoding>; jpeg compressed <stored encoding>", and stores a mosaic as grey.
     original = name.partition(";")[0].strip().lower()
     if original.startswith("bayer") and original in ENCODINGS and image.ndim == 2:
@@ -77,7 +77,7 @@ def _convert(image: Image, code: int | None, name: str) -> Image:
         raise InputError(f"a {name} image cannot be {image.shape[1]}x{image.shape[0]}") from error
 
 
-def decode_bytes(data: bytes | memoryview) -> Image:
+def decode_bytes(data: bytes) -> Image:
     """A JPEG, PNG or other image file's content. Its size is read from the header and checked first."""
     try:
         with warnings.catch_warnings():
@@ -88,7 +88,8 @@ def decode_bytes(data: bytes | memoryview) -> Image:
     except OSError as error:
         raise InputError("not a JPEG, PNG or other known image") from error
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    if image is None:
+    # Some OpenCV builds fill what is missing from a JPEG with grey. A whole one has an end marker after its scan.
+    if image is None or (data.startswith(b"\xff\xd8") and data.find(b"\xff\xd9", data.find(b"\xff\xda")) < 0):
         raise InputError("the image is truncated or damaged")
     return image
 

@@ -54,7 +54,7 @@ class StageNode(LifecycleNode):
         self.pairing: Pairing[Any] | None = None
         self.configured = self.active = False
         self.worker = Worker(name, self.run)
-        self.presenter = Worker[Callable[[], None]](f"{name} pictures", lambda job: job())  # so they delay no result
+        self.presenter = Worker[Callable[[], None]](f"{name} pictures", self._attempt)  # so they delay no result
         self._eight_bit, self._ticks, self._warned = EightBit(), 0, list[str]()
         self._names = NodeSettings.names("runtime", "pipeline", "node", *self.groups)
         parameters.declare(self, self._names)
@@ -115,14 +115,8 @@ class StageNode(LifecycleNode):
         self.worker.offer(packet)
 
     def run(self, packet: Packet) -> None:
-        """Process a packet on the calling thread, and pass it on. A failure costs this frame alone."""
-        if not self.active:
-            return
-        try:
-            self.process(packet)
-        except Exception as error:
-            self.health.fail(f"A frame failed: {error}")
-            self.get_logger().error(f"A frame failed: {_explain(error)}", throttle_duration_sec=5.0)
+        """Process a packet on the calling thread, and pass it on."""
+        if not (self.active and self._attempt(lambda: self.process(packet))):
             return
         self.health.succeed(packet.arrived, (self.get_clock().now().nanoseconds - stamp_ns(packet.header)) / 1e9)
         for follower in self.followers:
@@ -141,6 +135,16 @@ class StageNode(LifecycleNode):
     def close(self) -> None:
         self.worker.stop()
         self.presenter.stop()
+
+    def _attempt(self, job: Callable[[], None]) -> bool:
+        """A failure costs this frame alone."""
+        try:
+            job()
+        except Exception as error:
+            self.health.fail(f"A frame failed: {error}")
+            self.get_logger().error(f"A frame failed: {_explain(error)}", throttle_duration_sec=5.0)
+            return False
+        return True
 
     def _report(self) -> None:
         warnings, values = self.describe()

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Worker(Generic[T]):
-    def __init__(self, name: str, work: Callable[[T], None]) -> None:
+    def __init__(self, name: str, work: Callable[[T], object]) -> None:
         self.dropped = 0
         self._work, self._changed, self._stopping = work, threading.Condition(), False
         self._waiting: list[T] = []

@@ -18,6 +18,7 @@ NOISE_SCATTER = 1.5  # pixels squared: the most that noise accounts for
 PARALLAX_GAIN = 1.3
 SIMILARITY_GAIN, EVEN_SIMILARITY = 8.0, 0.07
 FAINT_GAIN, FAINT_SCORE = 8.0, 0.3  # the noise of empty water makes points below this score, and they match by chance
+ALONE_GAIN, ALONE_SUPPORT = 3.0, 0.3  # a match with no others near it is more likely chance
 LINE_PX = 1.2  # least spread about an epipolar line
 LINE_MATCHES = (20, 150)  # fewest and most that such lines are fitted to
 
@@ -32,10 +33,12 @@ def grow(
     """
     unit = pixel_unit(second.size)
     a, b = first.keypoints, second.keypoints / unit
+    faint = [FAINT_GAIN * np.log(np.clip(features.scores / FAINT_SCORE, 1e-3, 1)) for features in (first, second)]
+    confidence = confidence * np.exp(np.minimum(faint[0][seeds[:, 0]], faint[1][seeds[:, 1]]) / 3)
     weights = weigh_seeds(a[seeds[:, 0]], b[seeds[:, 1]], confidence, first.size, min(len(a), len(b), considered))
     (rows, columns), weights = seeds[weights > 0].T, weights[weights > 0]
     tree, everyone = cKDTree(b, balanced_tree=False), np.arange(len(a))
-    faint = [FAINT_GAIN * np.log(np.clip(features.scores / FAINT_SCORE, 1e-3, 1)) for features in (first, second)]
+
     candidates, searched = np.zeros((len(a), CANDIDATES), int), np.full(a.shape, np.inf)
     for round_ in range(ROUNDS):
         if len(rows) < MIN_SEEDS:
@@ -53,6 +56,7 @@ def grow(
         if round_ and len(rows) >= LINE_MATCHES[0]:
             odds += _near_line(offsets, spread, prediction, *_epipolar_lines(a, rows, b[columns]))
         odds += np.minimum(faint[0][:, None], faint[1][candidates])
+        odds += round_ * ALONE_GAIN * np.log(np.minimum(prediction.support[:, None] / ALONE_SUPPORT, 1))
         choice = odds.argmax(1)
         near, odds = candidates[everyone, choice], odds[everyone, choice]
         order = np.argsort(-odds)[: np.count_nonzero(odds > 0)]

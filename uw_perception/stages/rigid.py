@@ -1,5 +1,9 @@
 """Which correspondences can belong to one rigid scene."""
 
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -16,14 +20,16 @@ def rigid_inliers(first: Array, second: Array) -> Array:
     A flat seabed, a pure rotation and a vehicle at rest all leave the epipole free, and a fundamental matrix would
     spend that freedom on whatever drifts by. So it is consulted only when a homography leaves much unexplained.
     """
-    inliers = np.zeros(len(first), bool)
-    if len(first) < MIN_INLIERS:
-        return inliers
-    plane, mask = cv2.findHomography(first, second, cv2.USAC_FAST, PLANE_PX, maxIters=200)
-    if plane is not None:
-        inliers = mask.ravel() > 0
-    if inliers.mean() < FLAT_SHARE:
-        matrix, mask = cv2.findFundamentalMat(first, second, cv2.USAC_FAST, EPIPOLAR_PX, 0.99, 300)
-        if matrix is not None and np.count_nonzero(mask) > np.count_nonzero(inliers):
-            inliers = mask.ravel() > 0
+    inliers = _consensus(cv2.findHomography, first, second, PLANE_PX)
+    if np.count_nonzero(inliers) < FLAT_SHARE * len(first):
+        inliers = max(inliers, _consensus(cv2.findFundamentalMat, first, second, EPIPOLAR_PX), key=np.count_nonzero)
     return inliers & (np.count_nonzero(inliers) >= MIN_INLIERS)
+
+
+def _consensus(fit: Callable[..., Any], first: Array, second: Array, tolerance: float) -> Array:
+    with contextlib.suppress(cv2.error):  # USAC asserts when every sample is degenerate
+        if len(first) >= MIN_INLIERS:
+            model, mask = fit(first, second, cv2.USAC_FAST, tolerance, confidence=0.99, maxIters=300)
+            if model is not None:
+                return mask.ravel() > 0
+    return np.zeros(len(first), bool)

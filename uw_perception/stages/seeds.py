@@ -10,7 +10,7 @@ MIN_EVIDENCE = 5.0  # summed confidence of the seeds that move very like their n
 TIGHT_PX = 4.0
 TOLERANCES_PX = (30.0, 16.0)  # for each round of reweighting: wide, since near and far things move differently
 STILL_PX = 3.0
-MIN_STILL_SHARE = 0.2
+MIN_STILL, MIN_STILL_SHARE = 12, 0.12  # away from the edge
 MIN_STILL_CELLS = 4  # of the 6 x 4 inside an 8 x 6 grid
 
 
@@ -37,4 +37,5 @@ def _hovering(still: Array, size: tuple[int, int], considered: int) -> bool:
     """
     cells = (still / size * (8, 6)).astype(int)
     inner = cells[((cells > 0) & (cells < (7, 5))).all(1)]
-    return len(still) >= MIN_STILL_SHARE * considered and len(np.unique(inner @ (1, 8))) >= MIN_STILL_CELLS
+    enough = len(inner) >= max(MIN_STILL, MIN_STILL_SHARE * considered)
+    return enough and len(np.unique(inner @ (1, 8))) >= MIN_STILL_CELLS

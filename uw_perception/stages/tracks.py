@@ -11,7 +11,9 @@ from .flow import Flow, pixel_unit
 ID_LIMIT = 2**24  # ids travel as float32 in VINS's messages
 REFIND_PX = 2.5
 REFIND_SIMILARITY = 0.7
-PROVEN_STREAK = 4
+PROVEN_STREAK = 3
+ENOUGH_PROVEN = 20
+WEAKEST_SHARE = 0.4  # of the matches: a gap is better left open than filled with one of these
 
 
 class TrackTable:
@@ -22,7 +24,7 @@ class TrackTable:
         self.streaks = np.zeros(len(anchor), int)  # for each keypoint, how many frames in a row it has been matched
         columns = [(name, np.int64) for name in ("id", "age", "row", "unseen", "stamp_ns")]
         self.rows = np.zeros(
-            0, [*columns, ("xy", "f4", 2), ("plane", "f8", (2, 2)), ("descriptor", "f4", anchor.descriptors.shape[1])]
+            0, [*columns, ("xy", "f4", 2), ("plane", "f8", (2, 2)), ("descriptor", "f4", anchor.descriptors.shape[1:])]
         )
 
     def advance(self, features: Features, links: Ints, usable: Array, skipped: int, settings: Settings) -> None:
@@ -67,11 +69,13 @@ class TrackTable:
     def _start(self, candidates: Ints, spacing: float, limit: int) -> None:
         """Fill the gaps with the keypoints most likely to last: strong ones that have lasted already."""
         xy, scores = self.anchor.keypoints, self.anchor.scores
+        candidates = candidates[np.argsort(-scores[candidates], kind="stable")]
+        candidates = candidates[: max(round(len(candidates) * (1 - WEAKEST_SHARE)), ENOUGH_PROVEN)]
+        proven = candidates[self.streaks[candidates] >= PROVEN_STREAK]
+        candidates = proven if len(proven) >= ENOUGH_PROVEN else candidates
         candidates = candidates[
             cKDTree(self.rows["xy"]).query(xy[candidates], distance_upper_bound=spacing)[0] > spacing
         ]
-        promise = np.minimum(self.streaks[candidates], PROVEN_STREAK) / (4 * PROVEN_STREAK) + scores[candidates]
-        candidates = candidates[np.argsort(-promise, kind="stable")]
         free, chosen = np.ones(len(candidates), bool), list[int]()
         points = xy[candidates] @ np.array([1, 1j])
         while free.any() and len(chosen) < limit - len(self.rows):
