@@ -40,7 +40,7 @@ def adapt(source: Source, out: Path, steps: int, base: Weights) -> dict[str, Any
             cv2.imwrite(str(data / "frames" / f"{index}.png"), image)
         options = {"images": ["frames"]}
         recipes = {
-            "keypoints": (steps, 8, 4e-4, options | {"seabeds": len(learned) // 8}),
+            "keypoints": (steps, 8, 4e-4, options | {"seabeds": len(learned) // 8, "wide_from": 0}),
             "matcher": (-(-steps // 3), 6, 3e-4, options | {"places": max(steps // 12, 2)}),
         }
         for network, (count, batch, rate, choices) in recipes.items():

@@ -34,7 +34,7 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.task.recipe.seed, self.rank, step])
-        return default_collate([self.task.sample(rng) for _ in range(self.task.recipe.batch)])
+        return default_collate(self.task.samples(rng, step))
 
 
 def restore(run: Path) -> Task:

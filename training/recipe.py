@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,22 +17,26 @@ class Recipe:
     steps: int
     batch: int  # for each process
     learning_rate: float
-    restart: int = 0  # step at which the schedule ends and begins again, at a third of the rate; 0 is never
+    restarts: list[int] = field(default_factory=list)  # steps at which the schedule begins again, a third as high
     weight_decay: float = 0.01
     seed: int = 0
     overrides: dict[str, Any] = field(default_factory=dict)  # fields of the network's configuration
     options: dict[str, Any] = field(default_factory=dict)  # fields of the task's `Options`
 
     def __post_init__(self) -> None:
-        if min(self.steps, self.batch) < 1 or not 0 <= self.restart < self.steps:
-            raise InputError("steps and batch must be 1 or more, and restart less than steps")
+        if self.batch < 1 or any(first >= last for first, last in self._cycles()):
+            raise InputError("steps and batch must be 1 or more, and restarts must rise and lie below steps")
 
     def rate(self, step: int) -> float:
-        """A short warm-up, then half a cosine."""
-        again = 0 < self.restart < step
-        progress = (step - self.restart) / (self.steps - self.restart) if again else step / (self.restart or self.steps)
+        """In each cycle, a short warm-up and then half a cosine."""
+        cycle = sum(restart < step for restart in self.restarts)
+        first, last = self._cycles()[cycle]
+        progress = (step - first) / (last - first)
         shape = min(progress / 0.03, 1.0) * (0.01 + 0.99 * (1 + math.cos(math.pi * progress)) / 2)
-        return self.learning_rate * shape / (3 if again else 1)
+        return self.learning_rate * shape / 3**cycle
+
+    def _cycles(self) -> list[tuple[int, int]]:
+        return list(pairwise([0, *self.restarts, self.steps]))
 
     @staticmethod
     def read(path: Path) -> "Recipe":

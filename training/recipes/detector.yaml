@@ -1,7 +1,7 @@
 task: detector
 config: realtime
 steps: 8900
-restart: 7000
+restarts: [7000]
 batch: 16
 learning_rate: 0.0015
 weight_decay: 0.05

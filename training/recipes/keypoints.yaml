@@ -1,7 +1,7 @@
 task: keypoints
 config: realtime
-steps: 26000
-restart: 20000
+steps: 28600
+restarts: [20000, 26000]
 batch: 8
 learning_rate: 0.004
 weight_decay: 0.03
@@ -13,3 +13,4 @@ options:
     - enhancement/lsui/train/raw
     - enhancement/euvp/train/reference
   seabeds: 120
+  wide_from: 26000

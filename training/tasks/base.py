@@ -45,8 +45,12 @@ class Task(nn.Module):
         raise NotImplementedError
 
     def sample(self, rng: np.random.Generator) -> Sample:
-        """One example, as arrays whose shapes never vary."""
+        """One example, as arrays whose shapes are the same throughout a batch."""
         raise NotImplementedError
+
+    def samples(self, rng: np.random.Generator, step: int) -> list[Sample]:
+        """One step's batch."""
+        return [self.sample(rng) for _ in range(self.recipe.batch)]
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Weighted losses by name. Names that begin with an underscore are only logged."""

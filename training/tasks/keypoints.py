@@ -31,6 +31,7 @@ class Options:
     images: list[str]
     seabeds: int = 0
     crop: int = 160
+    wide_from: int = 10**9  # step from which crops are twice as wide, so that attention meets something like a frame
     empty_share: float = 0.06  # of pairs that show nothing but water
 
 
@@ -51,8 +52,13 @@ class KeypointTask(Task):
     def prepare(self, data: Path, weights: Path | None) -> None:
         self.scenes = read_scenes(data, self.options.images, self.options.seabeds)
 
-    def sample(self, rng: np.random.Generator) -> Sample:
-        size = self.options.crop
+    def samples(self, rng: np.random.Generator, step: int) -> list[Sample]:
+        if step < self.options.wide_from:
+            return super().samples(rng, step)
+        return [self.sample(rng, 2) for _ in range(-(-self.recipe.batch // 3))]
+
+    def sample(self, rng: np.random.Generator, widening: int = 1) -> Sample:
+        size = self.options.crop * widening
         clear, homography, turn = view_pair(rng, self.scenes[rng.integers(len(self.scenes))], size, np.pi)
         if rng.random() < self.options.empty_share:
             clear[:] = clear.mean()
@@ -68,7 +74,8 @@ class KeypointTask(Task):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         dense = self.net(batch["murky"].flatten(0, 1)[:, None].float())
-        candidates = self.options.crop**2 // AREA_PER_PEAK
+        size = batch["murky"].shape[3]
+        candidates = size**2 // AREA_PER_PEAK
         described = round(DESCRIBED_SHARE * candidates)
         with torch.no_grad():
             xy, index, response = _peaks(dense.blobs, candidates)
@@ -77,7 +84,7 @@ class KeypointTask(Task):
             disturbance = self.net.blobs(batch["added"].flatten(0, 1)[:, None]).flatten(1).gather(1, index)
             is_scene = (gaps.amin(2) < SAME_POINT_PX) & (disturbance < DISTURBED_SHARE * response)
             there = transfer(xy, batch["homographies"].flatten(0, 1))
-            visible = ((there > 4) & (there < self.options.crop - 5)).all(2)
+            visible = ((there > 4) & (there < size - 5)).all(2)
             other_xy = _peaks(dense.blobs, 2 * candidates)[0].unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
             repeated = is_scene & (torch.cdist(there, other_xy).amin(2) < SAME_POINT_PX)
         odds = self.net.log_odds(dense).flatten(1).gather(1, index)

@@ -70,8 +70,8 @@ def grow(
 def _spread(prediction: Prediction) -> Array:
     """Covariances (3, N) within which partners are accepted.
 
-    Parallax scatters the neighbours along one direction, and widens the search that way. Noise scatters them evenly, and
-    does not widen it: a point that noise has moved far is a wrong match.
+    Parallax scatters the neighbours along one direction, and widens the search that way. Noise scatters them evenly,
+    and does not widen it: a point that noise has moved far is a wrong match.
     """
     xx, xy, yy = prediction.scatter
     difference = (xx - yy) / 2

@@ -15,7 +15,7 @@ MIN_STILL_CELLS = 4  # of the 6 x 4 inside an 8 x 6 grid
 
 
 def weigh_seeds(source: Array, target: Array, confidence: Floats, size: tuple[int, int], considered: int) -> Array:
-    """A weight for each seed, from source (M, 2) in pixels to target in working pixels. All 0 if the views share nothing."""
+    """Weights for seeds from source (M, 2) in pixels to target in working pixels; all 0 if the views share nothing."""
     weights = np.zeros(len(source))
     still = np.hypot(*(source / pixel_unit(size) - target).T) <= STILL_PX
     rows = np.flatnonzero(~still | _hovering(source[still], size, considered))
