@@ -28,7 +28,9 @@ class Shot:
     heading: float  # by which the scene appears turned
 
 
-def shoot(scene: Image | Seabed, elsewhere: Image, extract: KeypointExtractor, rng: np.random.Generator) -> list[Shot]:
+def shoot(
+    scene: Image | Seabed, elsewhere: Image | Seabed, extract: KeypointExtractor, rng: np.random.Generator
+) -> list[Shot]:
     """Shots of a picture or, with parallax, of a seabed. The last shows `elsewhere`, through the same water."""
     murk, shots = Murk.draw(rng, SIZE[::-1]), []
     spread, nearness, first_heading = log_uniform(rng, 0.25, 1.3), rng.random(), rng.uniform(-np.pi, np.pi)

@@ -30,7 +30,7 @@ class Options:
     images: list[str]
     places: int = 400  # each is shot several times before training starts
     seabed_share: float = 0.3
-    unrelated_share: float = 0.12
+    unrelated_share: float = 0.25
 
 
 class MatcherTask(Task):
@@ -48,12 +48,14 @@ class MatcherTask(Task):
         )
         pictures = read_scenes(data, options.images, 0)
         rendered = round(options.places * options.seabed_share)
-        seabeds = [make_seabed(FIRST_SEABED_SEED + index, 1024) for index in range(min(SEABEDS, rendered))]
+        seabeds = [make_seabed(FIRST_SEABED_SEED + index, 1024) for index in range(min(SEABEDS, 2 * rendered))]
         self.places = []
         for index in range(options.places):
             picture, other = (pictures[i] for i in rng.choice(len(pictures), 2, replace=False))
             scene = seabeds[index % SEABEDS] if index < rendered else picture
-            self.places.append(shoot(scene, other if rng.random() < 0.7 else other * 0 + 100, extract, rng))
+            lookalike = seabeds[(index + 1) % len(seabeds)] if index < rendered else picture[:, ::-1].copy()
+            elsewhere = (other * 0 + 100, other, lookalike, lookalike)[rng.integers(4)]
+            self.places.append(shoot(scene, elsewhere, extract, rng))
 
     def sample(self, rng: np.random.Generator) -> Sample:
         shots = self.places[rng.integers(len(self.places))]

@@ -19,6 +19,7 @@ PARALLAX_GAIN = 1.3
 SIMILARITY_GAIN, EVEN_SIMILARITY = 8.0, 0.07
 FAINT_GAIN, FAINT_SCORE = 8.0, 0.3  # the noise of empty water makes points below this score, and they match by chance
 ALONE_GAIN, ALONE_SUPPORT = 3.0, 0.3  # a match with no others near it is more likely chance
+MIN_SURE, SURE_SCORE = 15, 0.7  # a chance likeness between two places yields fewer such matches
 LINE_PX = 1.2  # least spread about an epipolar line
 LINE_MATCHES = (20, 150)  # fewest and most that such lines are fitted to
 
@@ -33,9 +34,10 @@ def grow(
     """
     unit = pixel_unit(second.size)
     a, b = first.keypoints, second.keypoints / unit
+    considered = min(len(a), len(b), considered)
     faint = [FAINT_GAIN * np.log(np.clip(features.scores / FAINT_SCORE, 1e-3, 1)) for features in (first, second)]
     confidence = confidence * np.exp(np.minimum(faint[0][seeds[:, 0]], faint[1][seeds[:, 1]]) / 3)
-    weights = weigh_seeds(a[seeds[:, 0]], b[seeds[:, 1]], confidence, first.size, min(len(a), len(b), considered))
+    weights = weigh_seeds(a[seeds[:, 0]], b[seeds[:, 1]], confidence, first.size, considered)
     (rows, columns), weights = seeds[weights > 0].T, weights[weights > 0]
     tree, everyone = cKDTree(b, balanced_tree=False), np.arange(len(a))
 
@@ -62,7 +64,7 @@ def grow(
         order = np.argsort(-odds)[: np.count_nonzero(odds > 0)]
         rows = order[np.sort(np.unique(near[order], return_index=True)[1])]
         columns, weights = near[rows], np.tanh(odds[rows] / 4)
-    if len(rows) < MIN_SEEDS:
+    if np.count_nonzero(weights > SURE_SCORE) < max(MIN_SEEDS, min(MIN_SURE, considered // 4)):
         return Matches()
     return Matches(np.stack([rows, columns], 1).astype(np.int64), weights.astype(np.float32))
 
