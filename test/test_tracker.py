@@ -87,6 +87,16 @@ def test_animals_carry_no_tracks(match, features, box, moving, status):
     assert (step.tracks.xy[:, 0] < box).any() != moving
 
 
+@pytest.mark.parametrize(("box", "swims", "tracked"), [(250, False, True), (250, True, False), (640, False, False)])
+def test_an_uncertain_large_box_is_let_off_only_if_it_moves_with_the_scene(extract, match, frames, box, swims, tracked):
+    tracker, second = Tracker(match, Settings()), frames[1].copy()
+    if swims:
+        second[:, :box] = cv2.warpAffine(frames[0], cv2.getRotationMatrix2D((120, 240), 6, 1), (box, 480))
+    found = Detections(np.array([[0, 0, box, 480]], "f"), np.array([0.5], "f"), np.array(["x"]), np.array([True]))
+    step = [tracker(extract(image), 0, lambda: found) for image in (frames[0], second)][1]
+    assert (step.tracks.xy[:, 0] < box).any() == tracked
+
+
 @pytest.mark.parametrize(
     "motion", [np.eye(3), [[1, 0, 9], [0, 1, 2], [0, 0, 1]], [[0.99, -0.1, 9], [0.1, 0.99, 0], [1e-4, 0, 1]]]
 )

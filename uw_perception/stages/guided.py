@@ -48,10 +48,8 @@ def grow(
         prediction = Flow(a[rows], b[columns], weights, first.size).at(a, rows)
         spread = _spread(prediction)
         moved = np.flatnonzero(np.abs(prediction.xy - searched).sum(1) > REQUERY_PX)
-        candidates[moved], searched = (
-            tree.query(prediction.xy[moved], CANDIDATES)[1].clip(max=len(b) - 1),
-            prediction.xy,
-        )
+        candidates[moved] = tree.query(prediction.xy[moved], CANDIDATES)[1].clip(max=len(b) - 1)
+        searched[moved] = prediction.xy[moved]
         offsets = np.moveaxis(b[candidates] - prediction.xy[:, None], 2, 0)
         similarity = np.einsum("nd,nkd->nk", steered, second.descriptors.take(candidates, 0))
         odds = SIMILARITY_GAIN * (similarity - EVEN_SIMILARITY) + _near_prediction(offsets, spread)

@@ -10,7 +10,7 @@ from .base import Stage
 from .guided import grow
 from .seeds import MIN_SEEDS
 
-MIN_CONFIDENCE = 0.3
+MIN_CONFIDENCE = 0.2
 
 
 class Matcher(Stage):

@@ -7,11 +7,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Ints
+from ..results import Features, Matches
+from .flow import pixel_unit
 
 MIN_INLIERS = 12
 PLANE_PX, EPIPOLAR_PX = 2.5, 1.5
 FLAT_SHARE = 0.85
+
+
+def verified(first: Features, second: Features, matches: Matches, usable: Array) -> Ints:
+    """The matches (M, 2) that end on a `usable` keypoint and fit one rigid scene."""
+    links, unit = matches.indices[usable[matches.indices[:, 1]]], pixel_unit(second.size)
+    return links[rigid_inliers(first.keypoints[links[:, 0]] / unit, second.keypoints[links[:, 1]] / unit)]
 
 
 def rigid_inliers(first: Array, second: Array) -> Array:

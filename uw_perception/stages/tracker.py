@@ -8,12 +8,11 @@ from ..arrays import Array, Ints
 from ..calibration import Calibration
 from ..results import Detections, Features, Matches, Status, Tracking, Tracks
 from ..settings import Settings
-from .flow import pixel_unit
-from .rigid import rigid_inliers
+from .animals import off_animals
+from .rigid import verified
 from .tracks import TrackTable
 
 HEALTHY_TRACKS = 30
-ANIMAL_SCORE = 0.5  # a less certain box costs no tracks
 
 
 class Tracker:
@@ -44,8 +43,8 @@ class Tracker:
             self._restart(previous)
         self._previous, self._stamp_ns = features, stamp_ns
         matches = self.match(previous, features)
-        usable = ~_on_animals(features.keypoints, boxes())
-        links = _verified(previous, features, matches, usable)
+        usable = off_animals(previous, features, matches, boxes())
+        links = verified(previous, features, matches, usable)
         linked = self._advance(previous, features, links, usable)
         tracks = self._observe(stamp_ns, right, calibrations) if linked else Tracks()
         status: Status = "tracking" if len(tracks) >= min(HEALTHY_TRACKS, self.settings.max_tracks / 2) else "degraded"
@@ -62,7 +61,7 @@ class Tracker:
         table = self._table
         assert table
         if self._skipped:
-            bridge = _verified(table.anchor, features, self.match(table.anchor, features), usable)
+            bridge = verified(table.anchor, features, self.match(table.anchor, features), usable)
             if len(bridge):
                 links = bridge
             elif len(links):
@@ -83,7 +82,7 @@ class Tracker:
         tracks, left = table.rows[seen], table.anchor
         partners = np.full((len(left), 2), np.nan, np.float32)
         if right is not None:
-            pairs = _verified(left, right, self.match(left, right), np.ones(len(right), bool))
+            pairs = verified(left, right, self.match(left, right), np.ones(len(right), bool))
             partners[pairs[:, 0]] = right.keypoints[pairs[:, 1]]
         xy, plane = np.stack([tracks["xy"], partners[tracks["row"]]]), np.full((2, len(tracks), 2), np.nan)
         for side, calibration in enumerate(calibrations):
@@ -95,14 +94,3 @@ class Tracker:
         table.rows["plane"][seen], table.rows["stamp_ns"][seen] = plane.swapaxes(0, 1), stamp_ns
         columns = (values[side].astype(np.float32) for side in (0, 1) for values in (xy, plane, velocity))
         return Tracks(tracks["id"].copy(), tracks["age"].copy(), *columns)
-
-
-def _verified(first: Features, second: Features, matches: Matches, usable: Array) -> Ints:
-    links, unit = matches.indices[usable[matches.indices[:, 1]]], pixel_unit(second.size)
-    return links[rigid_inliers(first.keypoints[links[:, 0]] / unit, second.keypoints[links[:, 1]] / unit)]
-
-
-def _on_animals(xy: Array, detections: Detections) -> Array:
-    boxes = detections.boxes[detections.moving & (detections.scores >= ANIMAL_SCORE)]
-    inside: Array = np.all((xy[:, None] >= boxes[:, :2]) & (xy[:, None] <= boxes[:, 2:]), 2)
-    return np.any(inside, 1)
