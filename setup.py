@@ -27,16 +27,17 @@ setup(
         # colcon puts the executables here by setup.cfg, which pip ignores, so a wheel brings forwarding scripts.
         (f"lib/{NAME}", [f"resource/{node}" for node in NODES if "bdist_wheel" in sys.argv]),
     ],
-    # The last two are kept out of requirements.txt, since on a vehicle they would replace its OpenCV and NumPy.
+    # The rest are kept out of requirements.txt, since on a vehicle they would replace its OpenCV and NumPy.
     install_requires=Path(__file__).resolve().with_name("requirements.txt").read_text().splitlines()
-    + ["opencv-python-headless>=4.5.4", "onnxruntime>=1.17"],
+    + ["opencv-python-headless>=4.5.4", "onnxruntime>=1.17"]
+    + [f"{name}; platform_machine == 'x86_64' and sys_platform == 'linux'" for name in ("openvino>=2025.4", "onnx")],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-sensor-msgs", "ros-diagnostic-msgs", "ros-std-srvs"],
         "colmap": ["pycolmap>=3.13"],
-        "cuda": ["torch>=2.4", "timm", "safetensors"],
+        "cuda": ["torch>=2.5", "timm", "safetensors"],
         "tensorrt": ["onnx", "cuda-bindings"],
         "train": [
-            "torch>=2.4",
+            "torch>=2.5",
             "torchvision",
             "timm",
             "safetensors",

@@ -32,7 +32,7 @@ def method(front: FrontEnd, degrees: float) -> tuple[Any, Any]:
         size = np.array(image.shape[1::-1])
         turn = cv2.getRotationMatrix2D(((size - 1) / 2).tolist(), angle, 1)
         rolled = cv2.warpAffine(image, turn, size.tolist(), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        radius = np.hypot(*(np.indices(size).T - size / 2).transpose(2, 0, 1))
+        radius = np.hypot(*(np.indices(size.tolist()).T - size / 2).transpose(2, 0, 1))
         sharp = np.clip((size.min() / 2 - radius) / 20, 0, 1).astype(np.float32)
         found = front.extract(cv2.blendLinear(rolled, cv2.blur(rolled, (61, 61)), sharp, 1 - sharp))
         return found, (found.keypoints - turn[:, 2]) @ turn[:, :2]

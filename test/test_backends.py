@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from uw_perception import Enhancer, InputError, KeypointExtractor, Matcher
+from uw_perception import Enhancer, InputError, KeypointExtractor, Matcher, Settings
 from uw_perception.evaluation.pairs import FrontEnd, dive_pairs
 from uw_perception.runtime import network
 from uw_perception.runtime.cpu import CpuGraph
@@ -23,10 +23,10 @@ SHAPES = {
 }
 # From onnx-tensorrt's table of operators. Those in the second set take no integers.
 ANY_TYPE = """Abs Add ArgMax Cast Concat DepthToSpace Div Equal Expand Flatten Gather GatherElements Greater
-    GreaterOrEqual Less LessOrEqual Max Mul Neg Pad ReduceMax ReduceMean ReduceSum Relu Reshape Slice Split Squeeze
+    GreaterOrEqual Less LessOrEqual Max Min Mul Neg Pad ReduceMax ReduceMean ReduceSum Relu Reshape Slice Split Squeeze
     Sub TopK Transpose Unsqueeze Where"""
 FLOATS_ONLY = """AveragePool Clip Conv ConvTranspose Cos Exp Floor Gemm GlobalAveragePool LayerNormalization Log
-    LogSoftmax MatMul MaxPool Pow Reciprocal Resize Sigmoid Sin Softmax Softplus Sqrt"""
+    LogSoftmax MatMul MaxPool Pow Reciprocal Resize Sigmoid Sin Softmax Softplus Sqrt Tanh"""
 
 
 def reference(name):
@@ -133,7 +133,7 @@ def gpu(monkeypatch):
     """A stand-in for the TensorRT module, whose build ends when the test says, and whose engine is the CPU's."""
     state = SimpleNamespace(built=threading.Event(), calls=0, scale=1)
 
-    def prepare(name, weights, shapes):
+    def prepare(name, weights, shapes, threads):
         state.built.wait()
         cpu = reference(name)
 
@@ -145,7 +145,7 @@ def gpu(monkeypatch):
 
         return engine
 
-    monkeypatch.setattr(network, "obstacle", lambda backend: "" if backend == "tensorrt" else "no torch")
+    monkeypatch.setattr(network, "obstacle", lambda backend: "" if backend == "tensorrt" else "absent")
     monkeypatch.setitem(sys.modules, "uw_perception.runtime.tensorrt", SimpleNamespace(prepare=prepare))
     return state
 
@@ -158,7 +158,11 @@ def test_frames_go_on_during_a_build_and_after_a_failure(gpu, frames, enhance):
     gpu.built.set()
     stage.graph.wait()
     stage(frames[0])
-    assert (stage.graph.describe(), stage.graph.warnings(), gpu.calls) == ("tensorrt (cuda: no torch)", [], 2)
+    assert (stage.graph.describe(), stage.graph.warnings(), gpu.calls) == (
+        "tensorrt (openvino: absent; cuda: absent)",
+        [],
+        2,
+    )
     gpu.scale = None
     assert np.array_equal(stage(frames[0]), enhance(frames[0]))
     assert "fell off the bus" in stage.graph.warnings()[0]
@@ -174,11 +178,22 @@ def test_a_wrong_engine_is_not_used_and_fails_a_back_end_asked_for_by_name(gpu, 
     assert "agree with the CPU" in automatic.graph.describe()
     with pytest.raises(InputError, match=r"backend tensorrt cannot run.*agree"):
         named.graph.wait()
-    with pytest.raises(InputError, match="backend cuda cannot run the enhancer network: no torch"):
+    with pytest.raises(InputError, match="backend cuda cannot run the enhancer network: absent"):
         Enhancer(backend="cuda")
 
 
-@pytest.mark.parametrize("backend", network.NEEDS)
+def test_bfloat16_matches_as_well_as_fp32_from_the_first_frame(frames):
+    if reason := network.obstacle("openvino"):
+        pytest.skip(reason)
+    extract, pairs = KeypointExtractor(backend="openvino"), list(dive_pairs(4, 3))
+    assert np.array_equal(extract(frames[0]).descriptors, extract(frames[0]).descriptors)
+    assert extract.graph.describe() == "openvino (as asked)"
+    ours, theirs = (FrontEnd.ours(Settings(backend=name)).score(pairs)["correct"] for name in ("openvino", "cpu"))
+    assert ours == pytest.approx(theirs, rel=0.02)
+    assert "openvino_telemetry" not in sys.modules
+
+
+@pytest.mark.parametrize("backend", ["cuda", "tensorrt"])
 def test_on_a_real_gpu(backend, frames):
     if reason := network.obstacle(backend):
         pytest.skip(f"{backend}: {reason}")

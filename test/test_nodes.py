@@ -80,7 +80,7 @@ def test_a_best_effort_camera_that_starts_late_and_sends_bad_frames(rig, dive, f
     for index in range(1, 8):
         assert np.median(motion_errors(rig.feed(camera, frames[index])[0], dive, index - 1, index)) < 0.5
     rig.wait(lambda: rig.diagnosis("matcher")["status"] == "tracking")
-    assert rig.diagnosis("matcher")["backend"].split()[0] in ("cpu", "cuda", "tensorrt")
+    assert rig.diagnosis("matcher")["backend"].split()[0] in ("cpu", "openvino", "cuda", "tensorrt")
 
 
 def test_a_flood_is_dropped_and_counted_and_the_newest_frame_wins(rig, frames):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from .errors import InputError
 from .schema import convert, refuse_unknown
 
-BACKENDS = ("auto", "tensorrt", "cuda", "cpu")
+BACKENDS = ("auto", "tensorrt", "cuda", "openvino", "cpu")
 Self = TypeVar("Self", bound="Settings")
 
 

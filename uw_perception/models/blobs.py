@@ -9,7 +9,14 @@ TRACE_SHARE = 0.2  # lets elongated blobs count, which survive murk better than 
 
 
 def enlarge(x: Tensor, factor: int) -> Tensor:
-    return F.interpolate(x, scale_factor=factor, mode="bilinear")
+    """Bilinearly, as two matrix products: runtimes vectorise their resizing over channels, and here there is one."""
+
+    def tent(side: int) -> Tensor:
+        known = torch.arange(side, dtype=x.dtype, device=x.device)
+        wanted = (torch.arange(side * factor, dtype=x.dtype, device=x.device) + 0.5) / factor - 0.5
+        return (1 - (torch.minimum(wanted.relu(), known[-1:])[:, None] - known).abs()).relu()
+
+    return tent(x.shape[2]) @ (x @ tent(x.shape[3]).T)
 
 
 def local_contrast(grey: Tensor) -> tuple[Tensor, Tensor]:

@@ -55,7 +55,7 @@ class StageNode(LifecycleNode):
         self.configured = self.active = False
         self.worker = Worker(name, self.run)
         self.presenter = Worker[Callable[[], None]](f"{name} pictures", self._attempt)  # so they delay no result
-        self._eight_bit, self._ticks, self._warned = EightBit(), 0, list[str]()
+        self._eight_bit, self._ticks, self._warned, self._backend = EightBit(), 0, list[str](), ""
         self._names = NodeSettings.names("runtime", "pipeline", "node", *self.groups)
         parameters.declare(self, self._names)
         self.add_on_set_parameters_callback(self._change)
@@ -83,7 +83,7 @@ class StageNode(LifecycleNode):
         except Exception as error:  # rclpy would swallow it without a word
             self.get_logger().error(_explain(error))
             return TransitionCallbackReturn.FAILURE
-        self.get_logger().info(f"Back end: {self.stage.graph.describe()}" if self.stage else "Switched off")
+        self.get_logger().info("Ready" if self.stage else "Switched off")
         self.configured = True
         return TransitionCallbackReturn.SUCCESS
 
@@ -153,6 +153,9 @@ class StageNode(LifecycleNode):
         if self.stage:
             values["backend"] = self.stage.graph.describe()
             warnings += self.stage.graph.warnings()
+            if values["backend"] != self._backend:
+                self._backend = values["backend"]
+                self.get_logger().info(f"Back end: {self._backend}")
         values["dropped"] = self.worker.dropped + (self.pairing.unpaired if self.pairing else 0)
         values["lost"] = sum(source.lost for source in frames)
         for warning in warnings:

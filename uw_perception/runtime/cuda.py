@@ -30,7 +30,7 @@ def _widened(output: Any) -> Any:
     return [x.float() for x in output] if isinstance(output, list) else output.float()
 
 
-def prepare(network: str, weights: Weights, shapes: Shapes) -> "CapturedGraph":
+def prepare(network: str, weights: Weights, shapes: Shapes, _threads: int) -> "CapturedGraph":
     if not torch.cuda.is_available():
         raise RuntimeError("torch finds no GPU")
     with _ONE_CAPTURE:

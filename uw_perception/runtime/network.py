@@ -1,4 +1,4 @@
-"""One network on the best back end that works. The CPU serves while a faster one is being prepared."""
+"""One network on the best back end that works. The CPU serves while a GPU is being prepared."""
 
 import ctypes
 import logging
@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 
 from ..arrays import Array
 from ..errors import InputError
@@ -15,17 +16,27 @@ from .cpu import CpuGraph
 from .verify import Shapes, verify
 
 Runner = Callable[[dict[str, Array]], list[Array]]
-NEEDS = {"cuda": ("torch", "timm", "safetensors"), "tensorrt": ("tensorrt", "cuda", "onnx")}  # the best last
+NEEDS = {  # the best last
+    "openvino": ("openvino", "onnx"),
+    "cuda": ("torch", "timm", "safetensors"),
+    "tensorrt": ("tensorrt", "cuda", "onnx"),
+}
+CPU_INFO = Path("/proc/cpuinfo")
+NO_GAIN = "no faster for this network"
 KEPT_SHAPES = 4
 log = logging.getLogger("uw_perception")
 
 
 def obstacle(backend: str) -> str:
-    """Why a GPU back end cannot run here, found without the seconds that importing it takes. Empty if it may."""
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return "no NVIDIA driver"
+    """Why a back end cannot run here, found without the seconds that importing it takes. Empty if it may."""
+    if backend == "openvino":
+        if not (CPU_INFO.exists() and "avx512_bf16" in CPU_INFO.read_text()):
+            return "the CPU has no bfloat16"
+    else:
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            return "no NVIDIA driver"
     missing = [name for name in NEEDS[backend] if find_spec(name) is None]
     return f"the Python module {missing[0]} is not installed" if missing else ""
 
@@ -42,9 +53,12 @@ class Network:
     def __init__(self, name: str, weights: Weights, settings: Settings) -> None:
         self.name, self._weights, self._asked = name, weights, settings.backend
         # The enhancer is hundreds of tiny operators, and handing those between threads costs what it saves.
-        self._cpu = CpuGraph(weights.read(name, "onnx"), 1 if name == "enhancer" else settings.threads)
+        self._threads = 1 if name == "enhancer" else settings.threads
+        self._cpu = CpuGraph(weights.read(name, "onnx"), self._threads)
         wanted = [backend for backend in NEEDS if self._asked in ("auto", backend)]
         self._missing = {backend: reason for backend in wanted if (reason := obstacle(backend))}
+        if name == "enhancer" and "openvino" in wanted:
+            self._missing.setdefault("openvino", NO_GAIN)
         self._candidates = [backend for backend in wanted if backend not in self._missing]
         self._failed: dict[str, str] = {}
         self._plans: dict[Shapes, _Plan] = {}
@@ -58,7 +72,11 @@ class Network:
         shapes = tuple((name, array.shape) for name, array in inputs.items())
         if shapes not in self._plans:
             self._plans = dict([*self._plans.items(), (shapes, _Plan(self._cpu))][-KEPT_SHAPES:])
-            threading.Thread(target=self._prepare, args=(shapes, self._plans[shapes]), daemon=True).start()
+            if self._candidates == ["openvino"]:  # it is quick, and waiting gives the same frame the same result
+                self._prepare(shapes, self._plans[shapes])
+                self._refuse(self._failed)
+            else:
+                threading.Thread(target=self._prepare, args=(shapes, self._plans[shapes]), daemon=True).start()
         self._plan = plan = self._plans[shapes]
         try:
             return plan.runner(inputs)
@@ -94,7 +112,8 @@ class Network:
         for backend in self._candidates:
             plan.preparing = backend
             try:
-                runner = import_module(f".{backend}", __package__).prepare(self.name, self._weights, shapes)
+                module = import_module(f".{backend}", __package__)
+                runner = module.prepare(self.name, self._weights, shapes, self._threads)
                 verify(self.name, shapes, runner, self._cpu)
                 plan.backend, plan.runner = backend, runner
             except Exception as error:  # drivers and their bindings raise all kinds
@@ -107,5 +126,5 @@ class Network:
         log.warning("The %s network cannot use %s: %s", self.name, backend, error)
 
     def _refuse(self, reasons: dict[str, str]) -> None:
-        if self._asked in reasons:
+        if reasons.get(self._asked, NO_GAIN) != NO_GAIN:
             raise InputError(f"backend {self._asked} cannot run the {self.name} network: {reasons[self._asked]}")

@@ -1,4 +1,4 @@
-"""From a portable ONNX file to what TensorRT builds: fixed shapes, and the precision written into the graph."""
+"""From a portable ONNX file to what a back end builds: fixed shapes, and the precision written into the graph."""
 
 import tempfile
 from pathlib import Path
@@ -12,7 +12,11 @@ from .verify import Shapes
 
 
 def specialise(network: str, model: bytes, shapes: Shapes) -> bytes:
-    return _halved(_fixed(onnx.load_from_string(model), shapes), HALF[network]).SerializeToString()
+    return _halved(_fixed(onnx.load_from_string(model), shapes), HALF[network], TensorProto.FLOAT16)
+
+
+def in_bfloat16(network: str, model: bytes) -> bytes:
+    return _halved(onnx.shape_inference.infer_shapes(model), HALF[network], TensorProto.BFLOAT16)
 
 
 def _fixed(model: onnx.ModelProto, shapes: Shapes) -> onnx.ModelProto:
@@ -33,7 +37,7 @@ def _fixed(model: onnx.ModelProto, shapes: Shapes) -> onnx.ModelProto:
     return onnx.shape_inference.infer_shapes(fixed)
 
 
-def _halved(model: onnx.ModelProto, parts: tuple[str, ...]) -> onnx.ModelProto:
+def _halved(model: onnx.ModelProto, parts: tuple[str, ...], half_type: int) -> bytes:
     graph, scopes = model.graph, tuple(f"/net/{part}" for part in parts)
     tensors = (*graph.input, *graph.value_info, *graph.output)
     floats = {tensor.name for tensor in tensors if tensor.type.tensor_type.elem_type == TensorProto.FLOAT}
@@ -42,7 +46,7 @@ def _halved(model: onnx.ModelProto, parts: tuple[str, ...]) -> onnx.ModelProto:
 
     def need(name: str, half: bool) -> str:
         if half and name not in halves:
-            nodes.append(helper.make_node("Cast", [name], [f"{name}/half"], to=TensorProto.FLOAT16))
+            nodes.append(helper.make_node("Cast", [name], [f"{name}/half"], to=half_type))
             halves.add(name)
         elif not half and name in only_half:
             nodes.append(helper.make_node("Cast", [f"{name}/half"], [name], to=TensorProto.FLOAT))
@@ -50,7 +54,7 @@ def _halved(model: onnx.ModelProto, parts: tuple[str, ...]) -> onnx.ModelProto:
         return f"{name}/half" if half else name
 
     for node in graph.node:
-        half = node.name.startswith(scopes) and node.op_type not in ("Cast", "Resize")
+        half = node.name.startswith(scopes) and node.op_type not in ("Cast", "Constant", "Resize")
         node.input[:] = [need(name, half and name in floats) for name in node.input]
         made = floats.intersection(node.output) if half else set()
         halves |= made
@@ -60,4 +64,4 @@ def _halved(model: onnx.ModelProto, parts: tuple[str, ...]) -> onnx.ModelProto:
     for tensor in graph.output:
         need(tensor.name, False)
     halved = helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer)
-    return helper.make_model(halved, opset_imports=model.opset_import, ir_version=8)
+    return helper.make_model(halved, opset_imports=model.opset_import, ir_version=8).SerializeToString()

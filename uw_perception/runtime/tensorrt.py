@@ -29,7 +29,7 @@ _LOGGER = trt.Logger(trt.Logger.WARNING)
 _ONE_BUILD = threading.Lock()  # builds time their kernels, and a Jetson has memory for one
 
 
-def prepare(network: str, weights: Weights, shapes: Shapes) -> "Engine":
+def prepare(network: str, weights: Weights, shapes: Shapes, _threads: int) -> "Engine":
     model = specialise(network, weights.read(network, "onnx"), shapes)
     gpu = _cuda(cudart.cudaGetDeviceProperties, 0)
     identity = (

@@ -1,5 +1,6 @@
 """Checks a back end against the CPU on a built-in frame, since a bad engine can return plausible nonsense."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -13,8 +14,13 @@ Shapes = tuple[tuple[str, tuple[int, ...]], ...]
 MIN_AGREEMENT = 0.9
 
 
+@functools.cache
+def _seabed() -> Array:
+    return make_seabed(0, 640).colour
+
+
 def built_in_inputs(shapes: Shapes) -> dict[str, Array]:
-    seabed, rng, inputs = make_seabed(0, 640).colour, np.random.default_rng(0), dict[str, Array]()
+    seabed, rng, inputs = _seabed(), np.random.default_rng(0), dict[str, Array]()
     for name, shape in shapes:
         if name in ("thumbnail", "image", "grey"):
             picture = resize(as_grey(seabed) if name == "grey" else seabed, (shape[1], shape[0]))

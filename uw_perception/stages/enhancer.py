@@ -7,6 +7,9 @@ from ..arrays import Array, Image
 from ..images import EightBit, as_bgr, as_grey, resize, size_of
 from .base import Stage
 
+# Memory traffic is what a full frame costs, so it is corrected in 16-bit fixed point.
+STEPS, GAIN_STEPS = 16, 2048  # to a grey level, and to a gain of 1
+
 
 class Enhancer(Stage):
     network = "enhancer"
@@ -28,6 +31,8 @@ class Enhancer(Stage):
 def _correct(frame: Image, gain: Array, offset: Array, saturation: float) -> Image:
     """gain * luma + offset + saturation * frame, with gain and offset enlarged to the frame."""
     size = size_of(frame)
-    total = cv2.resize(offset, size)
-    cv2.accumulateProduct(cv2.resize(gain, size), as_bgr(as_grey(frame)).astype(np.float32), total)
-    return cv2.addWeighted(total, 1, frame, saturation, 0, dtype=cv2.CV_8U)
+    gain, offset = (
+        cv2.resize(np.rint(x).clip(-32768, 32767).astype(np.int16), size) for x in (gain * GAIN_STEPS, offset * STEPS)
+    )
+    total = cv2.multiply(gain, as_bgr(as_grey(frame)), gain, STEPS / GAIN_STEPS, cv2.CV_16S)
+    return cv2.addWeighted(cv2.add(total, offset, total), 1 / STEPS, frame, saturation, 0, dtype=cv2.CV_8U)

@@ -41,8 +41,8 @@ class Flow:
         area = self.shape[0] * self.shape[1]
         index = self._cells(design) + area * np.arange(len(self.terms))[:, None]
         binned = np.bincount(index.ravel(), self.terms.ravel(), area * len(self.terms)).reshape(-1, *self.shape)
-        blurs = [(weight, *_gaussian(self.shape, spread)) for spread, weight in KERNEL]
-        narrow, middle, wide = (weight * rows @ binned @ columns for weight, rows, columns in blurs)
+        blurs = [(weight, _gaussian(self.shape, spread)) for spread, weight in KERNEL]
+        narrow, middle, wide = (weight * rows @ binned @ columns for weight, (rows, columns) in blurs)
         self.moments = (narrow + middle + wide).reshape(-1, area)
 
     def at(self, points: Array, own: Array | None = None) -> Prediction:
