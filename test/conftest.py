@@ -20,6 +20,7 @@ NEEDS = {
     "test_nodes.py": ["rclpy"],
     "test_launch.py": ["launch_ros", "launch_testing", "sensor_msgs_py", "vision_msgs"],
     "test_training.py": ["torch", "training"],
+    "test_robustness.py": ["torch", "training"],
 }
 MISSING = {file: missing for file, names in NEEDS.items() if (missing := [n for n in names if not find_spec(n)])}
 collect_ignore = list(MISSING)

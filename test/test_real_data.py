@@ -41,6 +41,19 @@ def test_the_fjord_is_tracked_once_the_tower_is_in_view(data):
     assert tower.tracks.xy[:, 0].min() > 280
 
 
+def test_the_fjord_does_not_flicker(data, enhance):
+    images = [cv2.imread(str(path)) for path in image_files(data / "recordings/fjord_tower")]
+    raw, enhanced = (np.diff([x.mean((0, 1)) for x in each], axis=0) for each in (images, map(enhance, images)))
+    assert np.abs(enhanced).max() < 2 * np.abs(raw).max()
+    assert np.median(np.abs(enhanced)) < 2
+
+
+def test_green_water_does_not_turn_red(data, enhance):
+    for path in image_files(data / "detection/ruie/valid/JPEGImages"):
+        _, green, red = cv2.split(cv2.resize(enhance(cv2.imread(str(path))), (4, 3), interpolation=cv2.INTER_AREA))
+        assert (red.astype(int) - green).max() < 20, path.name
+
+
 @pytest.mark.parametrize("folder", ["recordings/fjord_tower", "matching/skerki"])
 def test_false_boxes_cost_few_tracks(data, folder):
     images = [cv2.imread(str(path)) for path in image_files(data / folder)]

@@ -12,7 +12,6 @@ from rosbags.highlevel import AnyReader
 from scipy.spatial.transform import Rotation
 
 from uw_perception.cli import main
-from uw_perception.evaluation.quality import uciqe, uiqm, uism
 from uw_perception.evaluation.trajectory import Trajectory, read_tum, score
 
 
@@ -138,18 +137,6 @@ def test_trajectory_error_ignores_scale_and_frame_but_not_drift(tmp_path):
     )
     camera = read_tum(tmp_path / "body.txt").of_camera(np.array([0.5, 0, 0, 0, 0, 0, 1]))
     assert np.allclose(camera.positions, [[1, 0.5, 0], [2.5, 0, 0]], atol=1e-6)
-
-
-def test_quality_measures_against_values_worked_out_by_hand():
-    halves = np.repeat(np.array([[[0, 0, 255], [0, 0, 0]]], np.uint8), 8, 0).repeat(8, 1)
-    chroma, lightness = 1.0455, 0.5324  # of sRGB red
-    expected = 0.4680 * chroma / 2 + 0.2745 * lightness + 0.2576 * chroma / np.hypot(chroma, lightness) / 2
-    assert uciqe(halves) == pytest.approx(expected, abs=2e-3)
-    ramp = np.broadcast_to((10 + 5 * np.arange(24, dtype=np.uint8))[:, None], (8, 24, 3)).copy()
-    sharpness = 2 / 3 * np.log(85 / 50)  # only the middle block has no zero gradient
-    contrast = -sum(35 / total * np.log(35 / total) for total in (55, 135, 215)) / 3
-    assert uism(ramp) == pytest.approx(sharpness, abs=1e-5)
-    assert uiqm(ramp) == pytest.approx(0.2953 * sharpness + 3.5753 * contrast, abs=1e-5)
 
 
 def test_the_papers_tables(folder_of, frames, tmp_path, capsys):

@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 import torch
 import yaml
+from safetensors.torch import load_file
 
 from training import loop
 from training.__main__ import main
+from training.data.files import read_pairs
 from training.data.labels import read_labelled
 from training.export import export
 from training.recipe import Recipe
@@ -44,12 +46,12 @@ def test_every_recipe_is_valid():
     paths = list(ROOT.glob("training/recipes/**/*.yaml"))
     assert len(paths) >= 13
     for recipe in map(Recipe.read, paths):
-        assert task_class(recipe.task)(recipe).net
+        assert all(part.net for part in task_class(recipe.task)(recipe).parts())
 
 
 def test_the_shipped_weights_name_the_recipes_that_ship():
-    for name, card in Weights().networks.items():
-        assert Recipe(**card["recipe"]) == Recipe.read(ROOT / f"training/recipes/{name}.yaml")
+    for card in Weights().networks.values():
+        assert Recipe(**card["recipe"]) == Recipe.read(ROOT / f"training/recipes/{card['recipe']['task']}.yaml")
 
 
 def test_the_paper_configurations_train_export_and_run(tiny, tmp_path, frames):
@@ -72,6 +74,46 @@ def test_the_paper_configurations_train_export_and_run(tiny, tmp_path, frames):
     assert features.descriptors.shape[1] == 256
     assert Matcher(weights=folder)(features, features).indices.shape[1] == 2
     assert {card["recipe"]["config"] for card in Weights(folder).networks.values()} == {"paper"}
+
+
+def test_the_joint_stage_trains_both_networks_on_a_users_own_class(tiny, tmp_path, frames):
+    (tmp_path / "mine.yaml").write_text(f"""
+        base: {ROOT}/training/recipes/joint.yaml
+        steps: 2
+        batch: 2
+        options:
+          enhancer: {{batch: 2, options: {{pairs: {{pairs: 1}}}}}}
+          detector:
+            options:
+              {{classes: [stone], moving: [], sets: {{boxes: 1}}, absent: {{}}, budgets: {{boxes: 2}},
+               background_share: 0}}
+    """)
+    main(["train", str(tmp_path / "mine.yaml"), "--data", str(tiny), "--out", str(tmp_path / "run")])
+    main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "mine")])
+    assert set(Detector(weights=tmp_path / "mine", min_score=0)(frames[0]).labels) == {"stone"}
+    for network, name in [
+        ("enhancer", "discriminator.0.0.weight"),
+        ("enhancer", "blocks.0.d1.layers.0.weight"),
+        ("detector", "backbone.conv_stem.weight"),
+    ]:
+        before, after = (load_file(folder / f"{network}.safetensors")[name] for folder in (SHIPPED, tmp_path / "mine"))
+        assert 0 < (after - before).abs().max() < 0.02, name
+
+
+def test_a_recipe_that_is_its_own_base_is_refused(tmp_path):
+    (tmp_path / "a.yaml").write_text("base: a.yaml")
+    with pytest.raises(InputError, match="its own base"):
+        Recipe.read(tmp_path / "a.yaml")
+
+
+@pytest.mark.parametrize("sides", [("raw-890", "reference-890"), ("input", "GT"), ("trainA", "trainB"), ("Inp", "GTr")])
+def test_pairs_as_uieb_lsui_and_euvp_come(tmp_path, sides):
+    with pytest.raises(InputError, match="must hold one of"):
+        read_pairs(tmp_path)
+    for value, (side, name) in enumerate(zip(sides, ("7.png", "7.BMP"), strict=True)):
+        (tmp_path / side).mkdir()
+        cv2.imwrite(str(tmp_path / side / name), np.full((4, 4), value, np.uint8))
+    assert [[image.max() for image in pair] for pair in read_pairs(tmp_path)] == [[0, 1]]
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch):
@@ -134,9 +176,10 @@ def test_carnet_is_invertible():
     net, image, mix = carnet.CARNet(carnet.CONFIGS["paper"]), torch.rand(2, 3, 16, 16), torch.eye(3)[:2]
     for weight in net.blocks.parameters():
         torch.nn.init.normal_(weight, std=0.05)
-    low, high = net.encode(image, mix)
+    guide = carnet.Guide(mix, torch.cat([mix, torch.rand(2, net.config.context)], 1))
+    low, high = net.encode(image, guide)
     assert (low - torch.nn.functional.avg_pool2d(image, 4)).abs().mean() > 0.02
-    torch.testing.assert_close(net.decode(low, high, mix), image, atol=1e-4, rtol=0)
+    torch.testing.assert_close(net.decode(low, high, guide), image, atol=1e-4, rtol=0)
 
 
 def test_sinkhorn_gives_each_point_one_partner_or_the_dustbin():

@@ -16,14 +16,20 @@ import torch
 from uw_perception.models.graphs import GRAPHS, Graph
 from uw_perception.weights import FORMAT, MANIFEST, SHIPPED, Weights
 
+from .recipe import Recipe
 from .tasks.base import Task
 
 OPSET = 17  # the newest that every TensorRT from 10.3 parses whole
 
 
 def export(task: Task, folder: Path, base: Path = SHIPPED) -> None:
-    """Put the task's network into a weights folder. A new folder starts as a copy of `base`, so that it is whole."""
-    card = {"config": asdict(task.net.config), **task.card(), "recipe": asdict(task.recipe), "scores": {}}
+    """Put the task's networks into a weights folder. A new folder starts as a copy of `base`, so that it is whole."""
+    for part in task.parts():
+        _export(part, task.recipe, folder, base)
+
+
+def _export(task: Task, recipe: Recipe, folder: Path, base: Path) -> None:
+    card = {"config": asdict(task.net.config), **task.card(), "recipe": asdict(recipe), "scores": {}}
     state = {name: tensor.cpu().contiguous() for name, tensor in task.net.state_dict().items()}
     graph = GRAPHS[task.stage](card)
     graph.net.load_state_dict(state)

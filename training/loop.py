@@ -12,7 +12,7 @@ import torch
 import yaml
 from safetensors.torch import load_file
 from torch import distributed, nn
-from torch.utils.data import DataLoader, Dataset, default_collate
+from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 
 from uw_perception.errors import InputError
@@ -34,7 +34,7 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.task.recipe.seed, self.rank, step])
-        return default_collate(self.task.samples(rng, step))
+        return self.task.batch(rng, step)
 
 
 def restore(run: Path) -> Task:
@@ -70,7 +70,7 @@ def train(
         optimiser.load_state_dict(state["optimiser"])
         first = state["step"]
     elif init:
-        task.net.load_state_dict(load_file(init))
+        task.start_from(load_file(init))
     else:
         task.initialise()
     model: nn.Module = task.train()
@@ -87,7 +87,8 @@ def train(
     batches = DataLoader(Batches(task, rank), None, sampler=range(first, recipe.steps), num_workers=workers)
     for step, batch in enumerate(batches, first + 1):
         for group in optimiser.param_groups:
-            group["lr"] = recipe.rate(step)
+            group["lr"] = group["pace"] * recipe.rate(step)
+        torch.manual_seed(hash((recipe.seed, rank, step)))  # so that a resumed run draws the same attacks and dropout
         terms = model({name: value.to(device) for name, value in batch.items()})
         loss = torch.stack([value for name, value in terms.items() if not name.startswith("_")]).sum()
         optimiser.zero_grad()
@@ -118,9 +119,9 @@ def train(
 
 
 def _optimiser(task: Task) -> torch.optim.Optimizer:
-    learned = [p for p in task.parameters() if p.requires_grad]
-    groups = [
-        {"params": [p for p in learned if p.ndim > 1], "weight_decay": task.recipe.weight_decay},
-        {"params": [p for p in learned if p.ndim <= 1], "weight_decay": 0.0},
-    ]
+    alike = defaultdict(list)
+    for name, parameter in task.named_parameters():
+        if parameter.requires_grad:
+            alike[task.pace(name), task.recipe.weight_decay * (parameter.ndim > 1)].append(parameter)
+    groups = [{"params": members, "pace": pace, "weight_decay": decay} for (pace, decay), members in alike.items()]
     return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)

@@ -9,6 +9,8 @@ from typing import Any
 from uw_perception.errors import InputError
 from uw_perception.schema import build, read_yaml
 
+SECTIONS = ("overrides", "options", "enhancer", "detector")
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -40,4 +42,24 @@ class Recipe:
 
     @staticmethod
     def read(path: Path) -> "Recipe":
-        return build(Recipe, read_yaml(path), str(path))
+        return build(Recipe, _with_bases(read_yaml(path), (path.resolve(),)), str(path))
+
+
+def _with_bases(values: Any, files: tuple[Path, ...]) -> Any:
+    """A mapping with `base: other.yaml` is that file, with the mapping's other keys laid over it."""
+    if not isinstance(values, dict):
+        return values
+    own = {key: _with_bases(value, files) for key, value in values.items() if key != "base"}
+    if "base" not in values:
+        return own
+    base = (files[-1].parent / str(values["base"])).resolve()
+    if base in files:
+        raise InputError(f"{base} is its own base")
+    return _laid_over(_with_bases(read_yaml(base), (*files, base)), own)
+
+
+def _laid_over(under: Any, over: Any) -> Any:
+    """Sections merge key by key; a table of folders or numbers is replaced whole."""
+    if not isinstance(under, dict):
+        return over
+    return under | {key: _laid_over(under.get(key), value) if key in SECTIONS else value for key, value in over.items()}

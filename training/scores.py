@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +27,15 @@ def score_weights(weights: Weights, data: Path, pairs: list[str], boxes: list[st
     """By network, then by set. Detection and matching are scored through the enhancer."""
     settings = Settings(weights=str(weights.folder), min_score=0.01)
     enhance, detect, front = Enhancer(settings), Detector(settings), FrontEnd.ours(settings)
+
+    def enhancement(paired: list[tuple[Image, Image]]) -> dict[str, float]:
+        images = [enhance(raw) for raw, _ in paired]
+        return fidelity(images, [reference for _, reference in paired]) | quality(images)
+
     labelled = {name: read_labelled(data / name) for name in boxes}
     matching = {f"rendered, level {level}": front.score(dive_pairs(level, 8)) for level in (1, 3, 5)}
     scores = {
-        "enhancer": {name: fidelity(enhance, read_pairs(data / name)) for name in pairs},
+        "enhancer": {name: enhancement(read_pairs(data / name)) for name in pairs},
         "detector": {
             name: average_precision([detect(enhance(i.image)) for i in items], items)
             for name, items in labelled.items()
@@ -45,17 +49,18 @@ def score_weights(weights: Weights, data: Path, pairs: list[str], boxes: list[st
     }
 
 
-def fidelity(enhance: Callable[[Image], Image], pairs: list[tuple[Image, Image]]) -> dict[str, float]:
-    """Mean PSNR and SSIM against the references, on colour images, and the measures that need no reference."""
-    results = [(enhance(raw), reference) for raw, reference in pairs]
+def fidelity(images: list[Image], references: list[Image]) -> dict[str, float]:
+    """Mean PSNR and SSIM against the references, on colour images."""
+    results = list(zip(images, references, strict=True))
     return {
         "psnr": float(np.mean([peak_signal_noise_ratio(*pair) for pair in results])),
         "ssim": float(np.mean([structural_similarity(*pair, channel_axis=2) for pair in results])),
-        **{
-            measure.__name__: float(np.mean([measure(image) for image, _ in results]))
-            for measure in (uciqe, uism, uiqm)
-        },
     }
+
+
+def quality(images: list[Image]) -> dict[str, float]:
+    """The measures that need no reference."""
+    return {measure.__name__: float(np.mean([measure(image) for image in images])) for measure in (uciqe, uism, uiqm)}
 
 
 def average_precision(found: list[Detections], truth: list[Labelled]) -> dict[str, float]:

@@ -60,13 +60,19 @@ def as_grey(image: Image) -> Image:
 
 def resize(image: Image, size: tuple[int, int]) -> Image:
     """Resize with little aliasing and no shift, several times faster than INTER_AREA at an odd ratio."""
-    doubled = 1
-    while doubled * 2 < max(image.shape[1] / size[0], image.shape[0] / size[1]):
-        doubled *= 2
+    doubled = doublings(size_of(image), size)
     image = cv2.resize(image, (size[0] * doubled, size[1] * doubled))
     while size_of(image) != size:
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return image
+
+
+def doublings(source: tuple[int, int], target: tuple[int, int]) -> int:
+    """The power of two by which `resize` averages last, so that it first interpolates by no more than a half."""
+    doubled = 1
+    while doubled * 2 < max(source[0] / target[0], source[1] / target[1]):
+        doubled *= 2
+    return doubled
 
 
 def rescale(xy: Array, source: tuple[int, int], target: tuple[int, int]) -> Array:

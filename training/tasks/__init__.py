@@ -9,6 +9,7 @@ from .base import Task
 TASKS = {
     "enhancer": "EnhancerTask",
     "detector": "DetectorTask",
+    "joint": "JointTask",
     "keypoints": "KeypointTask",
     "magicpoint": "MagicPointTask",
     "superpoint": "SuperPointTask",

@@ -7,7 +7,9 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from torch import Tensor, nn
+from torch.utils.data import default_collate
 
+from uw_perception.errors import InputError
 from uw_perception.schema import refuse_unknown
 
 from ..recipe import Recipe
@@ -37,6 +39,20 @@ class Task(nn.Module):
         """What the manifest must say, beside the configuration, for the network to be used."""
         return {}
 
+    def parts(self) -> list["Task"]:
+        """One task for each network that this one trains."""
+        return [self]
+
+    def pace(self, parameter: str) -> float:
+        """The named parameter's learning rate, as a multiple of the recipe's."""
+        return 1.0
+
+    def start_from(self, state: dict[str, Tensor]) -> None:
+        try:
+            self.net.load_state_dict(state)
+        except RuntimeError as error:
+            raise InputError(f"the weights to start from are not those of this recipe's {self.stage}") from error
+
     def initialise(self) -> None:
         """Called once, when a run starts from nothing."""
 
@@ -51,6 +67,9 @@ class Task(nn.Module):
     def samples(self, rng: np.random.Generator, step: int) -> list[Sample]:
         """One step's batch."""
         return [self.sample(rng) for _ in range(self.recipe.batch)]
+
+    def batch(self, rng: np.random.Generator, step: int) -> Batch:
+        return default_collate(self.samples(rng, step))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Weighted losses by name. Names that begin with an underscore are only logged."""

@@ -8,23 +8,21 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
-from torchvision.ops import box_iou, generalized_box_iou_loss
 
 from uw_perception.models.ssd import CONFIGS, SSD
 from uw_perception.schema import build, refuse_unknown
 from uw_perception.stages.enhancer import Enhancer
 
+from ..attacks import both, pgd
 from ..data.backgrounds import backgrounds
 from ..data.files import read_folders
 from ..data.labels import Labelled, read_labelled
-from ..data.mosaic import mosaic
+from ..data.mosaic import Pool, mosaic
+from ..detection_loss import detection_losses, maybe_background, pad_objects
+from ..precision import in_bfloat16
 from ..recipe import Recipe
 from .base import Batch, Sample, Task
 
-MAX_BOXES = 96
-POSITIVES = 6  # most default boxes for one object
-UNLABELLED_WEIGHT = 0.1  # how far "not labelled" is taken to mean "not there"
 BACKGROUNDS = 700
 
 
@@ -40,6 +38,8 @@ class Options:
     crop: int = 256
     pretrained: bool = True  # start from the backbone's ImageNet weights
     frozen: list[str] = field(default_factory=list)  # parts of the backbone that stay as they are
+    budgets: dict[str, float] = field(default_factory=dict)  # for a set, the grey levels by which it is attacked
+    attacked_share: float = 1.0  # of that set's samples
 
 
 class DetectorTask(Task):
@@ -50,7 +50,8 @@ class DetectorTask(Task):
         self.options = build(Options, recipe.options, "options")
         refuse_unknown(self.options.moving, self.options.classes, "moving class")
         self.net = SSD(self.configuration(CONFIGS), len(self.options.classes))
-        self.net.to(memory_format=torch.channels_last)
+        refuse_unknown(self.options.budgets, self.options.sets, "set")
+        in_bfloat16(self.net.to(memory_format=torch.channels_last))
         for name in self.options.frozen:
             self.net.backbone.get_submodule(name).requires_grad_(False)
 
@@ -60,6 +61,11 @@ class DetectorTask(Task):
     def initialise(self) -> None:
         if self.options.pretrained:
             self.net.backbone.load_state_dict(SSD(self.net.config, 1, pretrained=True).backbone.state_dict())
+
+    def start_from(self, state: dict[str, Tensor]) -> None:
+        """With another number of classes, the layers that name them start afresh."""
+        heads = {name: fresh for name, fresh in self.net.state_dict().items() if name.startswith("heads")}
+        super().start_from(state | {name: x for name, x in heads.items() if state.get(name, x).shape != x.shape})
 
     def train(self, mode: bool = True) -> "DetectorTask":
         super().train(mode)
@@ -80,59 +86,26 @@ class DetectorTask(Task):
             ]
             sets, absent, shares = [*sets, bare], [*absent, options.moving], [*shares, options.background_share]
         self.sets, self.shares = [], shares
+        self.budgets = [*(options.budgets.get(name, 0) for name in options.sets), 0]
         for raw, never in zip(sets, absent, strict=True):
             known = {name for item in raw for name in item.names}.union(never)
-            refuse_unknown(known, options.classes, "class")
-            enhanced = [dataclasses.replace(item, image=enhance(item.image)) for item in raw]
-            self.sets.append((raw, enhanced, np.array([True, *(name not in known for name in options.classes)])))
+            enhanced = [dataclasses.replace(item, image=enhance(item.image)) for item in raw if options.enhanced_share]
+            self.sets.append((Pool(raw), Pool(enhanced or raw), maybe_background(known, options.classes)))
 
     def sample(self, rng: np.random.Generator) -> Sample:
-        raw, enhanced, maybe_background = self.sets[rng.choice(len(self.sets), p=self.shares)]
+        index = rng.choice(len(self.sets), p=self.shares)
+        raw, enhanced, unlabelled = self.sets[index]
         pool = enhanced if rng.random() < self.options.enhanced_share else raw
         item = mosaic(pool, self.options.crop, self.net.config.size, rng)
-        return {**pad_objects(item, self.options.classes), "image": item.image, "maybe_background": maybe_background}
+        budget = np.float32(self.budgets[index] * (rng.random() < self.options.attacked_share))
+        objects = pad_objects(item, self.options.classes)
+        return {**objects, "image": item.image, "maybe_background": unlabelled, "budget": budget}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        boxes, logits, defaults = self.net(batch["image"].permute(0, 3, 1, 2).float())
-        return detection_losses(boxes, logits, defaults, batch)
-
-
-def pad_objects(item: Labelled, classes: list[str]) -> Sample:
-    """Boxes and their labels at a fixed length; label 0 is padding."""
-    boxes, labels = np.zeros((MAX_BOXES, 4), np.float32), np.zeros(MAX_BOXES, np.int64)
-    count = min(len(item.names), MAX_BOXES)
-    boxes[:count], labels[:count] = item.boxes[:count], [1 + classes.index(name) for name in item.names[:count]]
-    return {"boxes": boxes, "labels": labels}
-
-
-def detection_losses(boxes: Tensor, logits: Tensor, defaults: Tensor, batch: Batch) -> dict[str, Tensor]:
-    labels, targets = assign(boxes.detach(), defaults, batch)
-    positive, log_p = labels > 0, logits.log_softmax(2)
-    count = positive.sum().clamp(min=1)
-    # Where a set leaves a class unlabelled, calling an empty box that class is hardly an error.
-    lenient = log_p.masked_fill(~batch["maybe_background"][:, None], -torch.inf).logsumexp(2)
-    background = _focal(lenient) * (1 - UNLABELLED_WEIGHT) + _focal(log_p[..., 0]) * UNLABELLED_WEIGHT
-    objects = F.nll_loss(log_p[positive], labels[positive], reduction="sum")
-    return {
-        "classification": (objects + 1.5 * background[~positive].sum()) / count,
-        "localisation": 2 * generalized_box_iou_loss(boxes[positive], targets[positive], "sum") / count,
-    }
-
-
-def assign(boxes: Tensor, defaults: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-    """Each default box's label (B, N) and object (B, N, 4). An object takes the few that suit and predict it best."""
-    labels, targets = torch.zeros_like(boxes[..., 0], dtype=torch.long), torch.zeros_like(boxes)
-    for index, (objects, names) in enumerate(zip(batch["boxes"], batch["labels"], strict=True)):
-        objects = objects[names > 0]
-        if len(objects):
-            quality = box_iou(objects, defaults) + box_iou(objects, boxes[index])
-            best = quality.topk(POSITIVES).values
-            chosen = quality >= torch.maximum(best[:, -1:], 0.7 * best[:, :1])
-            value, owner = (quality * chosen).max(0)
-            labels[index], targets[index] = names[owner] * (value > 0), objects[owner]
-    return labels, targets
-
-
-def _focal(log_p: Tensor) -> Tensor:
-    """Cross-entropy that ignores easy negatives: the smooth form of hard negative mining."""
-    return -log_p * (1 - log_p.exp())
+        images, rows = batch["image"].permute(0, 3, 1, 2).float(), batch["budget"] > 0
+        if rows.any():
+            part = {name: value[rows] for name, value in batch.items()}
+            self.eval()
+            images[rows] = pgd(lambda x: both(self.net(x), part), images[rows], part["budget"].view(-1, 1, 1, 1), 1)
+            self.train()
+        return detection_losses(self.net(images), batch)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -13,6 +14,8 @@ from uw_perception.models.carnet import CONFIGS, CARNet
 from uw_perception.schema import build
 from uw_perception.simulation.seabed import smooth_noise
 
+from ..attacks import contrastive, pgd
+from ..chain import enhance, thumbnails
 from ..data.files import read_pairs
 from ..recipe import Recipe
 from .base import Batch, Sample, Task
@@ -25,6 +28,7 @@ class Options:
     forward_weight: float = 2.0
     backward_weight: float = 0.1
     frame_weight: float = 1.0
+    budget: float = 0.0  # grey levels by which half of each batch is attacked
 
 
 class EnhancerTask(Task):
@@ -34,6 +38,17 @@ class EnhancerTask(Task):
         super().__init__(recipe)
         self.options = build(Options, recipe.options, "options")
         self.net = CARNet(self.configuration(CONFIGS))
+
+    def start_from(self, state: dict[str, Tensor]) -> None:
+        """With another number of kernels, each starts as the mean of those there were."""
+        had, has = len(state.get("blocks.0.d1.layers.0.weight", [])), self.net.config.kernels
+        if had not in (0, has):
+            state = self.net.state_dict() | {
+                name: torch.cat([rows[:had].mean(0).expand(has, -1), rows[had:]]) if name.startswith("blocks") else rows
+                for name, rows in state.items()
+                if not name.startswith("discriminator")
+            }
+        super().start_from(state)
 
     def prepare(self, data: Path, weights: Path | None) -> None:
         self.sets = [read_pairs(data / folder) for folder in self.options.pairs]
@@ -58,11 +73,23 @@ class EnhancerTask(Task):
             raw = _submerge(reference, rng)
         else:
             raw = (raw * rng.uniform(0.93, 1.07, 3).astype(np.float32)).clip(0, 1)
-        return {"raw": raw.transpose(2, 0, 1).copy(), "reference": reference.transpose(2, 0, 1).copy()}
+        return {"raw": 255 * raw.transpose(2, 0, 1).copy(), "reference": 255 * reference.transpose(2, 0, 1).copy()}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         raw, reference = batch["raw"], batch["reference"]
-        result = self.net(F.avg_pool2d(raw, 2))
+        return self.losses(self.attacked(raw, reference, len(raw) // 2), reference)
+
+    def attacked(self, raw: Tensor, reference: Tensor, count: int) -> Tensor:
+        """The frames, with the first `count` under the vision attack."""
+        if not (count and self.options.budget):
+            return raw
+        anchors = raw[:count], reference[:count]
+        first = pgd(lambda x: contrastive(enhance(self.net, x), *anchors), anchors[0], self.options.budget, 1)
+        return torch.cat([first, raw[count:]])
+
+    def losses(self, raw: Tensor, reference: Tensor) -> dict[str, Tensor]:
+        result = self.net(thumbnails(self.net, raw))
+        raw, reference = raw / 255, reference / 255
         low = F.interpolate(reference, result.low.shape[2:], mode="bicubic", antialias=True)
         frame = result.correction.apply(raw)
         frame = frame + 0.9 * (frame.clamp(0, 1) - frame)  # clipped as it ships, but still with a gradient

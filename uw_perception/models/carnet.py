@@ -10,11 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .colour import Correction, fit_correction, stretch
+from .colour import STATISTICS, Correction, detail, fit_correction, statistics, stretch
 from .layers import conv_block
 
 BLOCKS = 6
 MAX_EXPONENT = 1.0  # an unbounded coupling overflows FP16
+DETAIL_CAP = 4  # grey levels
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,14 @@ class CARNetConfig:
     haar_levels: int
     width: int
     kernel_sizes: tuple[int, int, int]
-    kernels: int  # parallel kernels in a dynamic convolution: one each for clean, vision- and detection-attacked
+    kernels: int  # parallel kernels: for clean, vision- and detection-attacked frames; 1 has no discriminator
     discriminator_width: int  # 64 is ResNet-18
+    context: int  # features of the frame's colours, which shift the biases: our addition, to go with the stretch
 
 
 CONFIGS = {
-    "paper": CARNetConfig(256, 2, 32, (3, 3, 3), 3, 64),
-    "realtime": CARNetConfig(64, 1, 16, (3, 1, 1), 3, 8),
+    "paper": CARNetConfig(256, 2, 32, (3, 3, 3), 3, 64, 16),
+    "realtime": CARNetConfig(64, 1, 16, (3, 1, 1), 3, 8, 16),
 }
 
 
@@ -38,6 +40,13 @@ class Restoration(NamedTuple):
     image: Tensor  # (B, 3, size, size) the backward pass's reconstruction
     mix: Tensor  # (B, kernels) the discriminator's probabilities
     correction: Correction  # what carries the result to the frame's own size
+
+
+class Guide(NamedTuple):
+    """How much of each kernel, and of each bias, a frame gets."""
+
+    kernels: Tensor  # (B, kernels), or (1, 1) where all frames share one
+    biases: Tensor  # (B, kernels + context)
 
 
 class Haar(nn.Module):
@@ -61,17 +70,21 @@ class Haar(nn.Module):
 class DynamicConv(nn.Module):
     """A convolution whose kernel is the mix-weighted sum of several (figure 3)."""
 
-    def __init__(self, inputs: int, outputs: int, size: int, kernels: int, gain: float) -> None:
+    def __init__(self, inputs: int, outputs: int, size: int, gain: float, config: CARNetConfig) -> None:
         super().__init__()
         self.shape = (inputs, size, size)
         fan_in = inputs * size * size
-        self.weight = nn.Parameter((torch.randn(outputs * fan_in) * gain * fan_in**-0.5).repeat(kernels, 1))
-        self.bias = nn.Parameter(torch.zeros(kernels, outputs))
+        self.weight = nn.Parameter((torch.randn(outputs * fan_in) * gain * fan_in**-0.5).repeat(config.kernels, 1))
+        self.bias = nn.Parameter(torch.zeros(config.kernels + config.context, outputs))
 
-    def forward(self, x: Tensor, mix: Tensor) -> Tensor:
-        """x is (1, B * inputs, H, W): each image is a group, so that each has its own kernel."""
-        weight, bias = (mix @ self.weight).reshape(-1, *self.shape), (mix @ self.bias).flatten()
-        return F.conv2d(x, weight, bias, padding=self.shape[1] // 2, groups=int(mix.shape[0]))
+    def forward(self, x: Tensor, guide: Guide) -> Tensor:
+        weight, bias = (guide.kernels @ self.weight).reshape(-1, *self.shape), guide.biases @ self.bias
+        padding, groups = self.shape[1] // 2, int(guide.kernels.shape[0])
+        if int(x.shape[0]) == 1:
+            return F.conv2d(x, weight, bias.flatten(), padding=padding)
+        # Images with kernels of their own are the groups of one convolution.
+        y = F.conv2d(x.reshape(len(x) // groups, -1, *x.shape[2:]), weight, padding=padding, groups=groups)
+        return y.reshape(len(x), -1, *x.shape[2:]) + bias[..., None, None]
 
 
 class SubNetwork(nn.Module):
@@ -81,13 +94,13 @@ class SubNetwork(nn.Module):
         super().__init__()
         widths, gains = (inputs, config.width, config.width, outputs), (1.4, 1.4, 0.0)
         self.layers = nn.ModuleList(
-            DynamicConv(widths[i], widths[i + 1], config.kernel_sizes[i], config.kernels, gains[i]) for i in range(3)
+            DynamicConv(widths[i], widths[i + 1], config.kernel_sizes[i], gains[i], config) for i in range(3)
         )
 
-    def forward(self, x: Tensor, mix: Tensor) -> Tensor:
+    def forward(self, x: Tensor, guide: Guide) -> Tensor:
         for layer in self.layers[:-1]:
-            x = F.relu(layer(x, mix))
-        return self.layers[-1](x, mix)
+            x = F.relu(layer(x, guide))
+        return self.layers[-1](x, guide)
 
 
 class InvertibleBlock(nn.Module):
@@ -98,13 +111,13 @@ class InvertibleBlock(nn.Module):
         self.d1, self.d2 = SubNetwork(high, 3, config), SubNetwork(high, 3, config)
         self.d3, self.d4 = SubNetwork(3, high, config), SubNetwork(3, high, config)
 
-    def forward(self, u1: Tensor, u2: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
-        u1 = _scale(self.d1(u2, mix)) * u1 + self.d2(u2, mix)
-        return u1, _scale(self.d3(u1, mix)) * u2 + self.d4(u1, mix)
+    def forward(self, u1: Tensor, u2: Tensor, guide: Guide) -> tuple[Tensor, Tensor]:
+        u1 = _scale(self.d1(u2, guide)) * u1 + self.d2(u2, guide)
+        return u1, _scale(self.d3(u1, guide)) * u2 + self.d4(u1, guide)
 
-    def inverse(self, u1: Tensor, u2: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
-        u2 = (u2 - self.d4(u1, mix)) / _scale(self.d3(u1, mix))
-        return (u1 - self.d2(u2, mix)) / _scale(self.d1(u2, mix)), u2
+    def inverse(self, u1: Tensor, u2: Tensor, guide: Guide) -> tuple[Tensor, Tensor]:
+        u2 = (u2 - self.d4(u1, guide)) / _scale(self.d3(u1, guide))
+        return (u1 - self.d2(u2, guide)) / _scale(self.d1(u2, guide)), u2
 
 
 def _scale(exponent: Tensor) -> Tensor:
@@ -124,7 +137,8 @@ class ResidualBlock(nn.Module):
 class AttackPatternDiscriminator(nn.Sequential):
     """ResNet-18's layout, from an image to the probabilities that mix the kernels."""
 
-    def __init__(self, width: int, kernels: int) -> None:
+    def __init__(self, config: CARNetConfig) -> None:
+        width, kernels = config.discriminator_width, config.kernels
         layers: list[nn.Module] = [conv_block(3, width, 7, 2), nn.MaxPool2d(3, 2, 1)]
         for stride in (1, 2, 2, 2):
             layers += [ResidualBlock(width, width * stride, stride), ResidualBlock(width * stride, width * stride, 1)]
@@ -136,42 +150,43 @@ class CARNet(nn.Module):
     def __init__(self, config: CARNetConfig) -> None:
         super().__init__()
         self.config = config
-        self.discriminator = AttackPatternDiscriminator(config.discriminator_width, config.kernels)
+        self.discriminator = AttackPatternDiscriminator(config) if config.kernels > 1 else None
+        self.context = nn.Sequential(nn.Linear(STATISTICS, 64), nn.ReLU(), nn.Linear(64, config.context), nn.Tanh())
         self.haar = nn.ModuleList(Haar(3 * 4**level) for level in range(config.haar_levels))
         self.blocks = nn.ModuleList(InvertibleBlock(3 * 4**config.haar_levels - 3, config) for _ in range(BLOCKS))
 
-    def encode(self, image: Tensor, mix: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, image: Tensor, guide: Guide) -> tuple[Tensor, Tensor]:
         """The forward process: (B, 3, H, W) to a small restored image and the high frequencies."""
         for haar in self.haar:
             image = haar(image)
-        u1, u2 = _fold(image[:, :3] - 0.5), _fold(image[:, 3:])
+        u1, u2 = image[:, :3] - 0.5, image[:, 3:]
         for block in self.blocks:
-            u1, u2 = block(u1, u2, mix)
-        return _unfold(u1, mix) + 0.5, _unfold(u2, mix)
+            u1, u2 = block(u1, u2, guide)
+        return u1 + 0.5, u2
 
-    def decode(self, low: Tensor, high: Tensor, mix: Tensor) -> Tensor:
+    def decode(self, low: Tensor, high: Tensor, guide: Guide) -> Tensor:
         """The backward process, the exact inverse of `encode`."""
-        u1, u2 = _fold(low - 0.5), _fold(high)
+        u1, u2 = low - 0.5, high
         for block in reversed(self.blocks):
-            u1, u2 = block.inverse(u1, u2, mix)  # type: ignore[operator]
-        image = torch.cat([_unfold(u1, mix) + 0.5, _unfold(u2, mix)], 1)
+            u1, u2 = block.inverse(u1, u2, guide)  # type: ignore[operator]
+        image = torch.cat([u1 + 0.5, u2], 1)
         for haar in reversed(self.haar):
             image = haar.inverse(image)  # type: ignore[operator]
         return image
 
+    def discriminate(self, thumbnail: Tensor) -> Tensor:
+        if not self.discriminator:
+            return torch.ones_like(thumbnail[:, 0, 0, :1])
+        # An attack is a few grey levels: it shows in the finest detail, once the scene's own edges are capped.
+        return self.discriminator((detail(thumbnail) * (255 / DETAIL_CAP)).tanh())
+
     def forward(self, thumbnail: Tensor) -> Restoration:
         """thumbnail: (B, 3, size, size), BGR in 0..1."""
-        mix = self.discriminator(thumbnail - 0.5)
+        mix = self.discriminate(thumbnail)
         stretched, gain = stretch(thumbnail)
-        low, high = self.encode(stretched, mix)
+        context = self.context(statistics(thumbnail, stretched, gain))
+        guide = Guide(mix if self.discriminator else mix[:1], torch.cat([mix, context], 1))
+        low, high = self.encode(stretched, guide)
         # The paper draws the latent from N(0, I), which flickers on video; its mean does not.
-        image = self.decode(low, torch.zeros_like(high), mix)
+        image = self.decode(low, torch.zeros_like(high), guide)
         return Restoration(low, image, mix, fit_correction(thumbnail, image, gain, 2**self.config.haar_levels))
-
-
-def _fold(x: Tensor) -> Tensor:
-    return x.flatten(0, 1)[None]
-
-
-def _unfold(x: Tensor, mix: Tensor) -> Tensor:
-    return x.reshape(int(mix.shape[0]), -1, int(x.shape[2]), int(x.shape[3]))

@@ -1,6 +1,7 @@
 """SSD (Liu et al., ECCV 2016): class scores and offsets for default boxes on several feature maps."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import timm
 import torch
@@ -32,6 +33,12 @@ CONFIGS = {
         384, "mobilenetv4_conv_small.e2400_r224_in1k", (2, 3, 4), (64,), 64, (16, 40, 96, 210), (2, 1 / 2)
     ),
 }
+
+
+class Prediction(NamedTuple):
+    boxes: Tensor  # (B, N, 4) xyxy in input pixels
+    logits: Tensor  # (B, N, 1 + classes); class 0 is the background
+    defaults: Tensor  # (N, 4) the default boxes
 
 
 class SSD(nn.Module):
@@ -72,11 +79,8 @@ class SSD(nn.Module):
             return last
         return nn.Sequential(conv_block(width, width, 5, groups=width), conv_block(width, width, 1), last)
 
-    def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """(B, 3, H, W) in 0..255 to boxes (B, N, 4), logits (B, N, 1 + classes) and the default boxes (N, 4).
-
-        Boxes are xyxy in input pixels, and class 0 is the background.
-        """
+    def forward(self, bgr: Tensor) -> Prediction:
+        """bgr: (B, 3, H, W) in 0..255."""
         maps = self.backbone((bgr.index_select(1, self.rgb) - self.mean) / self.std)
         if self.laterals:
             maps = [lateral(x) for lateral, x in zip(self.laterals, maps, strict=True)]
@@ -94,7 +98,7 @@ class SSD(nn.Module):
             centres + offsets[..., :2] * (CENTRE_VARIANCE * sizes),
             (offsets[..., 2:] * SIZE_VARIANCE).clamp(max=4).exp() * sizes,
         )
-        return boxes, logits, _corners(centres, sizes)
+        return Prediction(boxes, logits, _corners(centres, sizes))
 
     def _default_boxes(self, maps: list[Tensor], image: Tensor) -> Tensor:
         """(N, 4) centre and size, in the heads' order: map, row, column, shape."""

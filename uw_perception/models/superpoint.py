@@ -32,7 +32,8 @@ class SuperPointConfig:
 
 
 CONFIGS = {
-    "paper": SuperPointConfig((64, 64, 128, 128), (2, 2, 2, 2), 256, 256, 1, (1, 1), 0.4, None),
+    # Even here the second stage's keys are pooled: at 640x480 its full attention matrix would fill 24 GB.
+    "paper": SuperPointConfig((64, 64, 128, 128), (2, 2, 2, 2), 256, 256, 1, (4, 1), 0.4, None),
     "realtime": SuperPointConfig((16, 32, 48, 80), (1, 1, 2, 2), 64, 64, 2, (16, 2), 0.0, 2.5),
 }
 

@@ -12,5 +12,4 @@ options:
     detection/ruie/train: 0.22
   absent:
     detection/ruie/train: [fish, jellyfish, penguin, puffin, shark, stingray]
-  seabed_share: 0.03
   crop: 300

@@ -1,0 +1,106 @@
+"""CARNet and SSD together: the bilevel problem of equation 3, with the loss of equation 9.
+
+The lower level finds the attacks on the networks as they stand; the upper level takes a step against them.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+from torch.utils.data import default_collate
+
+from uw_perception.errors import InputError
+from uw_perception.models.colour import stretch
+from uw_perception.schema import build, refuse_unknown
+from uw_perception.weights import Weights
+
+from ..attacks import DETECTION_ATTACKS, pgd
+from ..chain import Chain, enhance, resize, thumbnails
+from ..detection_loss import detection_losses
+from ..recipe import Recipe
+from ..triplet import triplet_loss
+from .base import Batch, Sample, Task
+from .detector import DetectorTask
+from .enhancer import EnhancerTask
+
+CLEAN, VISION, DETECTION = range(3)
+
+
+@dataclass(frozen=True)
+class Options:
+    enhancer: dict[str, Any]  # a recipe, for its network, data, batch, budget and the weights λ1 and λ2
+    detector: dict[str, Any]  # a recipe, for its network, data and budgets
+    attack: str = "cwa"
+    attack_steps: int = 1
+    detection_weight: float = 1.0  # λ3
+    discriminator_weight: float = 5.0  # λ4
+    discriminator_pace: float = 1.0  # its learning rate over the rest's: it alone starts from nothing
+
+
+class JointTask(Task):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self.options = build(Options, recipe.options, "options")
+        refuse_unknown([self.options.attack], DETECTION_ATTACKS, "attack")
+        self.enhancer = EnhancerTask(build(Recipe, self.options.enhancer, "enhancer"))
+        self.detector = DetectorTask(build(Recipe, self.options.detector, "detector"))
+        if self.detector.options.enhanced_share or self.detector.options.crop != self.detector.net.config.size:
+            raise InputError("the joint stage takes whole raw frames: set enhanced_share to 0 and crop to the size")
+
+    def parts(self) -> list[Task]:
+        return [self.enhancer, self.detector]
+
+    def pace(self, parameter: str) -> float:
+        return self.options.discriminator_pace if ".discriminator." in parameter else 1.0
+
+    def start_from(self, state: dict[str, Tensor]) -> None:
+        raise InputError("the joint stage starts from two networks: name their folder with --weights, not --init")
+
+    def initialise(self) -> None:
+        for part in self.parts():
+            part.start_from(safetensors.torch.load(self.pretrained.read(part.stage, "safetensors")))
+
+    def prepare(self, data: Path, weights: Path | None) -> None:
+        self.pretrained = Weights(weights)
+        for part in self.parts():
+            part.prepare(data, weights)
+
+    def batch(self, rng: np.random.Generator, step: int) -> Batch:
+        labelled: list[Sample] = [self.detector.sample(rng) for _ in range(self.recipe.batch)]
+        return self.enhancer.batch(rng, step) | default_collate(labelled)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        carnet, frames = self.enhancer.net, batch["image"].permute(0, 3, 1, 2).float()
+        chain, rows = Chain(carnet, self.detector.net), batch["budget"] > 0
+
+        self.eval()
+        # One labelled frame takes the vision attack too, or the discriminator would tell the data sets apart instead.
+        guest = resize(frames[:1], batch["raw"].shape[2])
+        anchors = torch.cat([guest, batch["raw"]]), torch.cat([255 * stretch(guest / 255)[0], batch["reference"]])
+        half = 1 + len(batch["raw"]) // 2
+        seen = self.enhancer.attacked(*anchors, half)
+        attacked = frames.clone()
+        if rows.any():
+            truth = {name: batch[name][rows] for name in ("boxes", "labels", "maybe_background")}
+            harm, budgets = DETECTION_ATTACKS[self.options.attack], batch["budget"][rows].view(-1, 1, 1, 1)
+            attacked[rows] = pgd(lambda x: harm(chain(x), truth), frames[rows], budgets, self.options.attack_steps)
+        self.train()
+
+        terms = self.enhancer.losses(seen[1:], batch["reference"])
+        found = self.detector.net(enhance(carnet, attacked))
+        terms |= {name: self.options.detection_weight * loss for name, loss in detection_losses(found, batch).items()}
+        if carnet.discriminator:
+            groups = [
+                (CLEAN, anchors[0]),
+                (CLEAN, frames[1:]),
+                (VISION, seen[:half]),
+                (DETECTION, attacked[rows]),
+            ]
+            mixes = carnet.discriminate(torch.cat([thumbnails(carnet, images) for _, images in groups]))
+            kinds = torch.tensor([kind for kind, images in groups for _ in images], device=mixes.device)
+            terms["discriminator"] = self.options.discriminator_weight * triplet_loss(mixes, kinds)
+        return terms
