@@ -96,7 +96,7 @@ def _parser() -> argparse.ArgumentParser:
     option("--topic", required=True, help="the camera's image topic")
     option("--camera-info-topic", default="", help="its calibration (camera_info beside it)")
     option("--min-rate", type=float, default=5.0, help="frames a second that the camera and the pipeline must reach")
-    option("--seconds", type=float, default=4.0, help="how long to listen")
+    option("--seconds", type=float, default=4.0, help="how long to listen, from the first frame")
     return parser
 
 

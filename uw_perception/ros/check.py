@@ -16,6 +16,7 @@ from ..settings import NodeSettings, Settings
 from .executables import ros_process
 
 TIMED_FRAMES = 30
+FIRST_FRAME_S = 10.0  # some drivers start the camera only once there is a subscriber
 USUAL_SIZE = (640, 480)
 
 
@@ -58,14 +59,14 @@ def _check_camera(settings: NodeSettings, min_rate: float, seconds: float, stop:
         newest[:] = views
 
     cameras = Cameras(node, settings)
-    inputs, deadline = (
-        image_inputs(node, "image_raw", False, None, receive) + cameras.subscribe(),
-        time.monotonic() + seconds,
-    )
+    inputs = image_inputs(node, "image_raw", False, None, receive) + cameras.subscribe()
+    deadline = time.monotonic() + FIRST_FRAME_S
     while time.monotonic() < deadline and not stop.is_set():
         spin_once(node, timeout_sec=0.05)
         for source in inputs:
             source.adapt()
+        if arrivals:
+            deadline = arrivals[0][0] + seconds
     try:
         if not newest:
             raise InputError(inputs[0].trouble() or f"Nothing arrives on {inputs[0].name}.")

@@ -68,16 +68,11 @@ class Network:
     def __call__(self, inputs: dict[str, Array]) -> list[Array]:
         if not self._candidates:
             return self._cpu(inputs)
-        self._refuse(self._failed)
         shapes = tuple((name, array.shape) for name, array in inputs.items())
-        if shapes not in self._plans:
-            self._plans = dict([*self._plans.items(), (shapes, _Plan(self._cpu))][-KEPT_SHAPES:])
-            if self._candidates == ["openvino"]:  # it is quick, and waiting gives the same frame the same result
-                self._prepare(shapes, self._plans[shapes])
-                self._refuse(self._failed)
-            else:
-                threading.Thread(target=self._prepare, args=(shapes, self._plans[shapes]), daemon=True).start()
-        self._plan = plan = self._plans[shapes]
+        self._plan = plan = self._plans.get(shapes) or self._start(shapes)
+        others = [item for item in self._plans.items() if item[0] != shapes]
+        self._plans = dict([*others, (shapes, plan)][-KEPT_SHAPES:])
+        self._refuse(self._failed)
         try:
             return plan.runner(inputs)
         except RuntimeError as error:
@@ -107,6 +102,14 @@ class Network:
         if self._plan.preparing:
             notes.append(f"Preparing {self._plan.preparing} for {self.name}; {self._plan.backend} serves meanwhile.")
         return notes
+
+    def _start(self, shapes: Shapes) -> _Plan:
+        plan = _Plan(self._cpu)
+        if self._candidates == ["openvino"]:  # it is quick, and waiting gives the same frame the same result
+            self._prepare(shapes, plan)
+        else:
+            threading.Thread(target=self._prepare, args=(shapes, plan), daemon=True).start()
+        return plan
 
     def _prepare(self, shapes: Shapes, plan: _Plan) -> None:
         for backend in self._candidates:
