@@ -20,13 +20,13 @@ NEGATIVES = 3  # hardest background boxes for each box on an object
 
 def pgd(harm: Harm, image: Tensor, budget: float | Tensor, steps: int) -> Tensor:
     """The image, in 0..255, changed by at most `budget` levels a value so as to raise `harm`. No steps gives noise."""
-    stride = budget * min(1.25, 2.5 / max(steps, 1))  # enough to cross the whole range
+    stride = torch.as_tensor(budget * min(1.25, 2.5 / max(steps, 1))).to(image)  # enough to cross the whole range
     low, high = (image - budget).clamp(min=0), (image + budget).clamp(max=255)
     attacked = (image + budget * (2 * torch.rand_like(image) - 1)).clamp(low, high)
     for _ in range(steps):
         with torch.enable_grad():
             (gradient,) = torch.autograd.grad(harm(attacked.requires_grad_()), attacked)
-        attacked = (attacked.detach() + stride * gradient.sign()).clamp(low, high)
+        attacked = attacked.detach().addcmul_(gradient.sign_(), stride).clamp_(low, high)
     return attacked
 
 

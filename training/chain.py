@@ -35,7 +35,7 @@ class Chain(nn.Module):
 
 def enhance(net: CARNet, frames: Tensor) -> Tensor:
     correction = net(thumbnails(net, frames)).correction
-    return correction._replace(offset=255 * correction.offset).apply(frames).clamp(0, 255)
+    return F.hardtanh(correction._replace(offset=255 * correction.offset).apply(frames), 0, 255)
 
 
 def thumbnails(net: CARNet, frames: Tensor) -> Tensor:

@@ -10,3 +10,5 @@ options:
   frozen: []
   budgets:
     detection/aquarium/train: 2.5  # 2 levels, as the enhancer passes them on
+  attacked_share: 0.5
+  all_attacked_until: 3415

@@ -1,9 +1,9 @@
-# From the results of enhancer_attacked.yaml and detector_attacked.yaml, with --weights.
+# From the results of enhancer_attacked.yaml and detector_eased.yaml, with --weights.
 task: joint
 config: realtime
-steps: 500
+steps: 220
 batch: 6
-learning_rate: 0.0001
+learning_rate: 0.00003
 weight_decay: 0.05
 options:
   enhancer:
@@ -12,10 +12,12 @@ options:
     # Equation 9's own weights let the detection loss outweigh these, and cost picture quality.
     options: {forward_weight: 4, backward_weight: 8, frame_weight: 40, budget: 4}
   detector:
-    base: detector_attacked.yaml
+    base: detector_eased.yaml
     options:
       enhanced_share: 0
       crop: 384
+      attacked_share: 0.3
+      fixed_statistics: true
       budgets: {detection/aquarium/train: 2}
   attack: both
-  discriminator_pace: 20
+  discriminator_pace: 80

@@ -38,8 +38,10 @@ class Options:
     crop: int = 256
     pretrained: bool = True  # start from the backbone's ImageNet weights
     frozen: list[str] = field(default_factory=list)  # parts of the backbone that stay as they are
+    fixed_statistics: bool = False  # of batch normalisation, which batches of a few frames would spoil
     budgets: dict[str, float] = field(default_factory=dict)  # for a set, the grey levels by which it is attacked
     attacked_share: float = 1.0  # of that set's samples
+    all_attacked_until: int = 0  # the step before which that share is 1
 
 
 class DetectorTask(Task):
@@ -69,6 +71,7 @@ class DetectorTask(Task):
 
     def train(self, mode: bool = True) -> "DetectorTask":
         super().train(mode)
+        self.net.train(mode and not self.options.fixed_statistics)
         for name in self.options.frozen:
             self.net.backbone.get_submodule(name).eval()
         return self
@@ -97,9 +100,15 @@ class DetectorTask(Task):
         raw, enhanced, unlabelled = self.sets[index]
         pool = enhanced if rng.random() < self.options.enhanced_share else raw
         item = mosaic(pool, self.options.crop, self.net.config.size, rng)
-        budget = np.float32(self.budgets[index] * (rng.random() < self.options.attacked_share))
         objects = pad_objects(item, self.options.classes)
-        return {**objects, "image": item.image, "maybe_background": unlabelled, "budget": budget}
+        return {**objects, "image": item.image, "maybe_background": unlabelled, "budget": self.budgets[index]}
+
+    def samples(self, rng: np.random.Generator, step: int) -> list[Sample]:
+        share = 1 if step < self.options.all_attacked_until else self.options.attacked_share
+        return [
+            sample | {"budget": np.float32(sample["budget"] * (rng.random() < share))}
+            for sample in super().samples(rng, step)
+        ]
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         images, rows = batch["image"].permute(0, 3, 1, 2).float(), batch["budget"] > 0

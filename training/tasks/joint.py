@@ -11,7 +11,6 @@ import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
-from torch.utils.data import default_collate
 
 from uw_perception.errors import InputError
 from uw_perception.models.colour import stretch
@@ -23,7 +22,7 @@ from ..chain import Chain, enhance, resize, thumbnails
 from ..detection_loss import detection_losses
 from ..recipe import Recipe
 from ..triplet import triplet_loss
-from .base import Batch, Sample, Task
+from .base import Batch, Task
 from .detector import DetectorTask
 from .enhancer import EnhancerTask
 
@@ -47,7 +46,7 @@ class JointTask(Task):
         self.options = build(Options, recipe.options, "options")
         refuse_unknown([self.options.attack], DETECTION_ATTACKS, "attack")
         self.enhancer = EnhancerTask(build(Recipe, self.options.enhancer, "enhancer"))
-        self.detector = DetectorTask(build(Recipe, self.options.detector, "detector"))
+        self.detector = DetectorTask(build(Recipe, self.options.detector | {"batch": recipe.batch}, "detector"))
         if self.detector.options.enhanced_share or self.detector.options.crop != self.detector.net.config.size:
             raise InputError("the joint stage takes whole raw frames: set enhanced_share to 0 and crop to the size")
 
@@ -70,8 +69,7 @@ class JointTask(Task):
             part.prepare(data, weights)
 
     def batch(self, rng: np.random.Generator, step: int) -> Batch:
-        labelled: list[Sample] = [self.detector.sample(rng) for _ in range(self.recipe.batch)]
-        return self.enhancer.batch(rng, step) | default_collate(labelled)
+        return self.enhancer.batch(rng, step) | self.detector.batch(rng, step)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         carnet, frames = self.enhancer.net, batch["image"].permute(0, 3, 1, 2).float()

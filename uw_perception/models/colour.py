@@ -31,7 +31,7 @@ class Correction(NamedTuple):
         unit = torch.eye(self.slope.shape[2], device=frame.device)[None]
         down, across = (F.interpolate(unit, side, mode="linear")[0] for side in frame.shape[2:])
         gain, offset = (down.T @ x @ across for x in (self.slope - self.saturation, self.offset))
-        return offset.addcmul(gain, luma(frame)).addcmul(self.saturation, frame)
+        return gain * luma(frame) + offset + self.saturation * frame
 
 
 def luma(image: Tensor) -> Tensor:

@@ -1,0 +1,4 @@
+base: ../joint.yaml
+options:
+  enhancer:
+    overrides: {kernels: 1}
