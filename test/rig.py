@@ -48,9 +48,11 @@ class Rig(Harness):
             time.monotonic() + 60,
             {topic: len(self.heard[topic]) for topic in ("matches", "tracks", *topics)},
         )
-        while not all(len(self.heard[topic]) > count for topic, count in counts.items()):
+        stamp = None
+        while not (self.answers("matches", stamp) and all(len(self.heard[t]) > n for t, n in counts.items())):
             assert time.monotonic() < deadline, f"no answer; exit statuses {[c.poll() for c in self.children]}"
-            send(messages.header(next(self.stamps), "lens"))
+            send(messages.header(stamp := next(self.stamps), "lens"))
+            self.spin_until(lambda sent=stamp: self.answers("matches", sent), 1.5)
             self.pause(0.3)
         self.pause(0.5)
         self.stamps = itertools.count(next(self.stamps) + 10**10, 10**8)

@@ -26,7 +26,7 @@ def box_rows(found: Detections, classes: Sequence[str]) -> Array:
 
 
 def detections_from(rows: Array) -> Detections:
-    names = np.char.decode(rows["label"].copy().view(f"S{LABEL_BYTES}")[:, 0], "utf-8", "ignore")
+    names = np.char.decode(rows["label"].copy().view(f"S{LABEL_BYTES}")[:, 0], "utf-8", "ignore").astype(str)
     return Detections(_columns(rows, *CORNERS), rows["score"].copy(), names, rows["moving"] > 0)
 
 
