@@ -23,7 +23,7 @@ SHAPES = {
 }
 # From onnx-tensorrt's table of operators. Those in the second set take no integers.
 ANY_TYPE = """Abs Add ArgMax Cast Concat DepthToSpace Div Equal Expand Flatten Gather GatherElements Greater
-    GreaterOrEqual Less LessOrEqual Max Min Mul Neg Pad ReduceMax ReduceMean ReduceSum Relu Reshape Shape Slice Split Squeeze
+    GreaterOrEqual Less LessOrEqual Max Min Mul Neg Pad ReduceMax ReduceMean ReduceSum Relu Reshape Slice Split Squeeze
     Sub TopK Transpose Unsqueeze Where"""
 FLOATS_ONLY = """AveragePool Clip Conv ConvTranspose Cos Exp Floor Gemm GlobalAveragePool LayerNormalization Log
     LogSoftmax MatMul MaxPool Pow Reciprocal Resize Sigmoid Sin Softmax Softplus Sqrt Tanh"""

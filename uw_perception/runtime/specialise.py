@@ -10,6 +10,8 @@ from .cpu import onnxruntime
 from .precision import HALF
 from .verify import Shapes
 
+MAX_FOLDS = 12
+
 
 def specialise(network: str, model: bytes, shapes: Shapes) -> bytes:
     return _halved(_fixed(onnx.load_from_string(model), shapes), HALF[network], TensorProto.FLOAT16)
@@ -24,6 +26,14 @@ def _fixed(model: onnx.ModelProto, shapes: Shapes) -> onnx.ModelProto:
     for tensor in model.graph.input:
         for axis, side in zip(tensor.type.tensor_type.shape.dim, dict(shapes)[tensor.name], strict=True):
             axis.dim_value = side
+    for _ in range(MAX_FOLDS):  # older runtimes stop at each shape that depends on one they have just folded
+        model = _folded(model)
+        if all(node.op_type != "Shape" for node in model.graph.node):
+            break
+    return model
+
+
+def _folded(model: onnx.ModelProto) -> onnx.ModelProto:
     with tempfile.TemporaryDirectory() as folder:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = (
@@ -34,7 +44,7 @@ def _fixed(model: onnx.ModelProto, shapes: Shapes) -> onnx.ModelProto:
         fixed = onnx.load(options.optimized_model_filepath)
     del fixed.opset_import[:]
     fixed.opset_import.extend(model.opset_import)
-    return onnx.shape_inference.infer_shapes(fixed)
+    return onnx.shape_inference.infer_shapes(fixed, data_prop=True)
 
 
 def _halved(model: onnx.ModelProto, parts: tuple[str, ...], half_type: int) -> bytes:
