@@ -65,8 +65,9 @@ def test_enhancement_and_detection_scores(data):
     pytest.importorskip("torch", reason="needs the train extra")
     from training import scores
 
-    sets = ["enhancement/uieb/test"], ["detection/aquarium/valid", "detection/ruie/valid"]
+    sets = ["enhancement/uieb/test", "enhancement/lsui/valid"], ["detection/aquarium/valid", "detection/ruie/valid"]
     found = scores.score_weights(scores.Weights(), data, *sets)
-    assert found["enhancer"]["enhancement/uieb/test"]["psnr"] > 21.5
-    assert found["detector"]["detection/aquarium/valid"]["map50"] > 50
+    assert found["enhancer"]["enhancement/uieb/test"]["psnr"] > 22
+    assert found["enhancer"]["enhancement/lsui/valid"]["psnr"] > 23
+    assert found["detector"]["detection/aquarium/valid"]["map50"] > 54
     assert found["detector"]["detection/ruie/valid"]["map50"] > 70

@@ -9,7 +9,7 @@ options:
   enhancer:
     base: enhancer_attacked.yaml
     overrides: {kernels: 3}
-    # Equation 9's own weights let the detection loss outweigh these, and cost picture quality.
+    # Far above equation 9's weights, since the detection loss is some twenty times the picture's.
     options: {forward_weight: 4, backward_weight: 8, frame_weight: 40, budget: 4}
   detector:
     base: detector_eased.yaml
