@@ -11,7 +11,7 @@ from uw_perception.io.messages import stamp_ns
 from uw_perception.ros.convert import messages
 from uw_perception.ros.harness import local_harness
 
-FRAMES = 100
+FRAMES, WARM_UP = 100, 25
 ARRANGEMENTS = {
     "one process": ["pipeline_node"],
     "four processes": ["matcher_node", "keypoint_node", "detector_node", "enhancer_node"],
@@ -31,13 +31,21 @@ def through_ros(executables: list[str], period_s: float) -> tuple[float, float]:
         for executable in executables:
             harness.start(executable, {})
         harness.await_pipeline()
-        harness.spin_until(lambda: False, 3)
-        for index, image in enumerate(back_and_forth(frames, max(FRAMES, round(4 / period_s)))):
-            message = messages.image(messages.header(index * 10**7, "camera"), image)
-            sent[index * 10**7] = time.perf_counter()
-            camera.publish(message)
-            harness.spin_until(lambda: False, period_s)
-    return 1e3 * statistics.median(taken[5:]), len(taken) / (max(sent.values()) - sent[0])
+
+        def play(count: int, pause_s: float) -> None:
+            for image in back_and_forth(frames, count):
+                stamp = len(sent) * 10**7
+                message = messages.image(messages.header(stamp, "camera"), image)
+                sent[stamp] = time.perf_counter()
+                camera.publish(message)
+                harness.spin_until(lambda: False, pause_s)
+
+        play(WARM_UP, 0.2)  # the first frames wait for the back ends
+        taken.clear()
+        began = time.perf_counter()
+        play(max(FRAMES, round(4 / period_s)), period_s)
+        seconds = time.perf_counter() - began
+    return 1e3 * statistics.median(taken[5:]), len(taken) / seconds
 
 
 if __name__ == "__main__":
