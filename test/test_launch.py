@@ -19,6 +19,7 @@ from sensor_msgs_py.point_cloud2 import read_points
 from vision_msgs.msg import Detection2DArray
 
 from uw_perception.ros.convert import messages
+from uw_perception.ros.dds import use_image_profile
 from uw_perception.simulation.dive import Dive
 
 
@@ -35,6 +36,7 @@ def generate_test_description(separate):
 
 class TestRunning(unittest.TestCase):
     def test_known_motion_comes_back(self, namespace):
+        use_image_profile()  # Fast DDS reads it once a process, and the later tests' cameras need it
         rclpy.init()
         self.addCleanup(rclpy.shutdown)
         rig, dive = Rig(threading.Event(), Path(tempfile.gettempdir()), namespace), Dive(level=2)
