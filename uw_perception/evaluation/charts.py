@@ -25,7 +25,7 @@ def chart(title: str, series: Mapping[str, Sequence[float]], labels: Sequence[st
     }
     highest = max(np.nan_to_num(values).max() for values in reduced.values())
     step = 10 ** np.floor(np.log10(highest)) / 2 if highest > 1e-9 else 1.0
-    top = float(np.ceil(highest / step) * step)
+    top = float(max(np.ceil(highest / step), 1) * step)
     lines = {}
     for name, values in reduced.items():
         drawn = np.r_[False, np.isfinite(values)]
