@@ -30,6 +30,22 @@ def pgd(harm: Harm, image: Tensor, budget: float | Tensor, steps: int) -> Tensor
     return attacked
 
 
+def attack_budgeted(
+    detect: Callable[[Tensor], Prediction],
+    attack: Callable[[Prediction, Batch], Tensor],
+    frames: Tensor,
+    batch: Batch,
+    steps: int,
+) -> Tensor:
+    """A labelled batch's frames, each attacked within its own `budget`."""
+    rows, attacked = batch["budget"] > 0, frames.clone()
+    if rows.any():
+        truth = {name: batch[name][rows] for name in ("boxes", "labels", "maybe_background")}
+        budgets = batch["budget"][rows].view(-1, 1, 1, 1)
+        attacked[rows] = pgd(lambda x: attack(detect(x), truth), frames[rows], budgets, steps)
+    return attacked
+
+
 def contrastive(enhanced: Tensor, raw: Tensor, reference: Tensor) -> Tensor:
     """Equation 4: away from the reference, and towards the raw frame."""
     return F.l1_loss(enhanced, reference) - F.l1_loss(enhanced, raw)

@@ -13,7 +13,7 @@ from uw_perception.models.ssd import CONFIGS, SSD
 from uw_perception.schema import build, refuse_unknown
 from uw_perception.stages.enhancer import Enhancer
 
-from ..attacks import both, pgd
+from ..attacks import attack_budgeted, both
 from ..data.backgrounds import backgrounds
 from ..data.files import read_folders
 from ..data.labels import Labelled, read_labelled
@@ -111,10 +111,8 @@ class DetectorTask(Task):
         ]
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        images, rows = batch["image"].permute(0, 3, 1, 2).float(), batch["budget"] > 0
-        if rows.any():
-            part = {name: value[rows] for name, value in batch.items()}
-            self.eval()
-            images[rows] = pgd(lambda x: both(self.net(x), part), images[rows], part["budget"].view(-1, 1, 1, 1), 1)
-            self.train()
+        images = batch["image"].permute(0, 3, 1, 2).float()
+        self.eval()
+        images = attack_budgeted(self.net, both, images, batch, 1)
+        self.train()
         return detection_losses(self.net(images), batch)

@@ -17,7 +17,7 @@ from uw_perception.models.colour import stretch
 from uw_perception.schema import build, refuse_unknown
 from uw_perception.weights import Weights
 
-from ..attacks import DETECTION_ATTACKS, pgd
+from ..attacks import DETECTION_ATTACKS, attack_budgeted
 from ..chain import Chain, enhance, resize, thumbnails
 from ..detection_loss import detection_losses
 from ..recipe import Recipe
@@ -81,11 +81,8 @@ class JointTask(Task):
         anchors = torch.cat([guest, batch["raw"]]), torch.cat([255 * stretch(guest / 255)[0], batch["reference"]])
         half = 1 + len(batch["raw"]) // 2
         seen = self.enhancer.attacked(*anchors, half)
-        attacked = frames.clone()
-        if rows.any():
-            truth = {name: batch[name][rows] for name in ("boxes", "labels", "maybe_background")}
-            harm, budgets = DETECTION_ATTACKS[self.options.attack], batch["budget"][rows].view(-1, 1, 1, 1)
-            attacked[rows] = pgd(lambda x: harm(chain(x), truth), frames[rows], budgets, self.options.attack_steps)
+        attack = DETECTION_ATTACKS[self.options.attack]
+        attacked = attack_budgeted(chain, attack, frames, batch, self.options.attack_steps)
         self.train()
 
         terms = self.enhancer.losses(seen[1:], batch["reference"])
