@@ -16,7 +16,7 @@ from uw_perception.runtime.verify import built_in_inputs, verify
 from uw_perception.weights import NETWORKS, Weights
 
 SHAPES = {
-    "enhancer": (("thumbnail", (64, 64, 3)),),
+    "enhancer": (("views", (2, 64, 64, 3)),),
     "detector": (("image", (384, 384, 3)),),
     "keypoints": (("grey", (480, 640)), ("mask", (240, 320)), ("slots", (1024,))),
     "matcher": (("xy", (2, 320, 2)), ("scores", (2, 320)), ("descriptors", (2, 320, 64))),

@@ -69,5 +69,5 @@ def test_enhancement_and_detection_scores(data):
     found = scores.score_weights(scores.Weights(), data, *sets)
     assert found["enhancer"]["enhancement/uieb/test"]["psnr"] > 22
     assert found["enhancer"]["enhancement/lsui/valid"]["psnr"] > 23
-    assert found["detector"]["detection/aquarium/valid"]["map50"] > 54
-    assert found["detector"]["detection/ruie/valid"]["map50"] > 70
+    assert found["detector"]["detection/aquarium/valid"]["map50"] > 57
+    assert found["detector"]["detection/ruie/valid"]["map50"] > 72

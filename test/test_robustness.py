@@ -5,12 +5,14 @@ from scipy.spatial.distance import jensenshannon
 
 from training.__main__ import main
 from training.attacks import PAPER_ATTACKS, contrastive, pgd
-from training.chain import Chain
+from training.chain import Chain, patches
+from training.data.files import read_pairs
 from training.data.labels import Labelled, read_labelled
 from training.perturbed import Attacker, as_tensor
-from training.scores import average_precision
+from training.scores import average_precision, fidelity
 from training.triplet import MARGIN, jensen_shannon, triplet_loss
 from uw_perception import Detector, Enhancer
+from uw_perception.images import patch_lines
 from uw_perception.results import Detections
 from uw_perception.weights import Weights
 
@@ -65,6 +67,31 @@ def test_each_attack_keeps_its_budget_and_does_more_harm_than_noise(chain, data,
         assert {np.abs(a.astype(int) - item.image).max() for a, item in zip(images, items, strict=True)} == {8}
         scores.append(average_precision([detect(enhance(image)) for image in images], items)["map50"])
     assert scores[1] < 0.8 * scores[0]
+
+
+def test_the_vision_attack_costs_under_a_decibel(chain, data):
+    pairs, enhance = read_pairs(data / "enhancement/lsui/valid")[::3], Enhancer()
+    raw, references = zip(*pairs, strict=True)
+    clean, attacked = (
+        fidelity(list(map(enhance, images)), references)["psnr"]
+        for images in (raw, Attacker(chain, [], 2, 10).vision(pairs))
+    )
+    assert 0.3 < clean - attacked < 1
+
+
+def test_patches_are_spread_over_frames_of_any_size():
+    assert patch_lines(80, 16).reshape(4, 4).tolist() == [list(range(start, start + 4)) for start in (8, 28, 48, 68)]
+    assert set(patch_lines(3, 64)) == {0, 1, 2}
+
+
+def test_the_discriminator_notices_a_detection_attack(chain, data):
+    items = read_labelled(data / "detection/aquarium/valid")[::16]
+    attacked = Attacker(chain, Weights()["detector"]["classes"], 2, 3).detection(items, "cwa")
+    before, after = (
+        torch.cat([chain.enhancer.discriminate(patches(chain.enhancer, as_tensor([image]))) for image in images])
+        for images in ([item.image for item in items], attacked)
+    )
+    assert jensen_shannon(before, after).mean() > 3 * jensen_shannon(before, before).mean() + 0.02
 
 
 def test_the_tables_command(data, capsys):

@@ -86,7 +86,7 @@ def test_the_joint_stage_trains_both_networks_on_a_users_own_class(tiny, tmp_pat
           detector:
             options:
               {{classes: [stone], moving: [], sets: {{boxes: 1}}, absent: {{}}, budgets: {{boxes: 2}},
-               background_share: 0}}
+               background_share: 0, teacher: false}}
     """)
     main(["train", str(tmp_path / "mine.yaml"), "--data", str(tiny), "--out", str(tmp_path / "run")])
     main(["export", str(tmp_path / "run"), "--out", str(tmp_path / "mine")])

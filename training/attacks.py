@@ -37,13 +37,15 @@ def attack_budgeted(
     batch: Batch,
     steps: int,
 ) -> Tensor:
-    """A labelled batch's frames, each attacked within its own `budget`."""
-    rows, attacked = batch["budget"] > 0, frames.clone()
-    if rows.any():
-        truth = {name: batch[name][rows] for name in ("boxes", "labels", "maybe_background")}
-        budgets = batch["budget"][rows].view(-1, 1, 1, 1)
-        attacked[rows] = pgd(lambda x: attack(detect(x), truth), frames[rows], budgets, steps)
-    return attacked
+    """Those of a labelled batch's frames that have a `budget`, each attacked within its own."""
+    rows, truth = budgeted(batch)
+    return pgd(lambda x: attack(detect(x), truth), frames[rows], truth["budget"].view(-1, 1, 1, 1), steps)
+
+
+def budgeted(batch: Batch) -> tuple[Tensor, Batch]:
+    """Which frames of a labelled batch are to be attacked, and their labels."""
+    rows = batch["budget"] > 0
+    return rows, {name: batch[name][rows] for name in ("boxes", "labels", "maybe_background", "budget")}
 
 
 def contrastive(enhanced: Tensor, raw: Tensor, reference: Tensor) -> Tensor:

@@ -34,16 +34,21 @@ def maybe_background(known: set[str], classes: list[str]) -> Array:
 
 def detection_losses(found: Prediction, batch: Batch) -> dict[str, Tensor]:
     labels, targets = assign(found, batch)
-    positive, log_p = labels > 0, found.logits.log_softmax(2)
+    positive, log_p = labels > 0, log_probabilities(found)
     count = positive.sum().clamp(min=1)
     # Where a set leaves a class unlabelled, calling an empty box that class is hardly an error.
-    lenient = log_p.masked_fill(~batch["maybe_background"][:, None], -torch.inf).logsumexp(2)
-    background = _focal(lenient) * (1 - UNLABELLED_WEIGHT) + _focal(log_p[..., 0]) * UNLABELLED_WEIGHT
-    objects = F.nll_loss(log_p[positive], labels[positive], reduction="sum")
+    lenient = (log_p + batch["maybe_background"][..., None].float().log().clamp(min=-50)).logsumexp(1)
+    background = _focal(lenient) * (1 - UNLABELLED_WEIGHT) + _focal(log_p[:, 0]) * UNLABELLED_WEIGHT
+    objects = F.nll_loss(log_p, labels, ignore_index=0, reduction="sum")
     return {
-        "classification": (objects + 1.5 * background[~positive].sum()) / count,
+        "classification": (objects + 1.5 * (background * ~positive).sum()) / count,
         "localisation": 2 * generalized_box_iou_loss(found.boxes[positive], targets[positive], "sum") / count,
     }
+
+
+def log_probabilities(found: Prediction) -> Tensor:
+    """(B, 1 + classes, N), since a softmax along a short last axis is several times slower."""
+    return found.logits.transpose(1, 2).contiguous().log_softmax(1)
 
 
 def assign(found: Prediction, batch: Batch) -> tuple[Tensor, Tensor]:

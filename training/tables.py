@@ -10,7 +10,7 @@ from uw_perception.arrays import Image
 from uw_perception.errors import InputError
 from uw_perception.weights import Weights
 
-from .chain import Chain, thumbnails
+from .chain import Chain, patches
 from .data.labels import Labelled
 from .perturbed import DAMAGE, Attacker, as_tensor
 from .scores import average_precision, fidelity, quality
@@ -54,7 +54,7 @@ class Tables:
             "vision": self._attacker.vision(self._with_stand_ins(raw)),
             "detection": self._attacker.detection(items, "cwa"),
         }
-        mixes = [torch.cat([net.discriminate(thumbnails(net, as_tensor([i]))) for i in v]) for v in kinds.values()]
+        mixes = [torch.cat([net.discriminate(patches(net, as_tensor([i]))) for i in v]) for v in kinds.values()]
         centres = torch.stack([mix[::2].mean(0) for mix in mixes])
         for name, mix in zip(kinds, mixes, strict=True):
             counts = jensen_shannon(mix[1::2], centres).argmin(1).bincount(minlength=len(kinds))

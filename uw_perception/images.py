@@ -75,6 +75,12 @@ def doublings(source: tuple[int, int], target: tuple[int, int]) -> int:
     return doubled
 
 
+def patch_lines(length: int, count: int) -> Array:
+    """`count` of an image's `length` rows or columns, in four evenly spread runs."""
+    run, place = np.divmod(np.arange(count), count // 4)
+    return ((2 * run + 1) * length // 8 + place - count // 8).clip(0, length - 1)
+
+
 def rescale(xy: Array, source: tuple[int, int], target: tuple[int, int]) -> Array:
     """Pixel positions (..., 2) in an image of size `source`, carried to the same image at size `target`."""
     return ((xy + 0.5) * np.divide(target, source) - 0.5).astype(np.float32)

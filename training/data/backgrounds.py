@@ -28,7 +28,7 @@ def backgrounds(real: list[Image], count: int) -> list[Image]:
         ground = (ground - ground.mean((0, 1))) * log_uniform(rng, 0.8, 50 / (ground.std() + 10) + 1) + ground.mean(
             (0, 1)
         )
-        scene = (_structure if rng.random() < 0.35 else _boulders)(ground, rng)
+        scene = _structure(ground, rng) if rng.random() < 0.3 else _stones(_boulders(ground, rng), rng)
         scene *= np.exp(rng.uniform(0, 0.5) * smooth_noise(rng, scene.shape, SIDE) - rng.uniform(0, 0.3))[..., None]
         picture = (scene + rng.normal(0, rng.uniform(1, 6), (SIDE, SIDE, 1))).clip(0, 255).astype(np.uint8)
         if rng.random() < 0.25:
@@ -48,6 +48,18 @@ def _boulders(ground: Array, rng: np.random.Generator) -> Array:
     towards = np.roll(height, rng.integers(-9, 10, 2), (0, 1))
     shade = cv2.GaussianBlur((1 + rng.uniform(0.5, 2.5) * (height - towards)).clip(0.1, 1.35), (0, 0), 1.2)
     return ground * (shade * (1 + rng.uniform(-0.6, 0.3) * height.clip(0, 1)))[..., None]
+
+
+def _stones(ground: Array, rng: np.random.Generator) -> Array:
+    """Half-buried stones, whose shadows have the size and shape of distant fish."""
+    solid = np.zeros((SIDE, SIDE), np.float32)
+    for _ in range(int(log_uniform(rng, 1, 40))):
+        size = log_uniform(rng, 5, 50) * np.array([1, rng.uniform(0.25, 0.9)])
+        cv2.ellipse(solid, (rng.uniform(0, SIDE, 2).tolist(), size.tolist(), rng.normal(0, 35)), (1,), cv2.FILLED)
+    solid = (cv2.GaussianBlur(solid, (0, 0), 2) * (1 + 0.25 * smooth_noise(rng, solid.shape, 6)) > 0.5).astype("f")
+    shadow = np.roll(solid, rng.integers(-6, 7, 2), (0, 1)) * (1 - solid)
+    shade = 1 + rng.uniform(-0.3, 0.3) * solid - rng.uniform(0.5, 0.95) * shadow
+    return ground * cv2.GaussianBlur(shade, (0, 0), rng.uniform(0.5, 1.2))[..., None]
 
 
 def _structure(texture: Array, rng: np.random.Generator) -> Array:

@@ -1,9 +1,12 @@
-# From the result of detector_attacked.yaml, with --init. It trades some robustness for accuracy on clean frames.
+# From the result of detector_attacked.yaml, with --init, and with the same --weights.
+# It trades a little robustness for accuracy on clean frames.
 base: detector_attacked.yaml
-steps: 900
+steps: 1600
 learning_rate: 0.0004
-seed: 1
+seed: 2
 options:
-  background_share: 0.17
-  attacked_share: 0.15
-  all_attacked_until: 0
+  pasted: 2
+  steady_weight: 1.2
+  budgets:
+    detection/aquarium/train: 2.5
+    detection/ruie/train: 0.75  # its pictures are faint

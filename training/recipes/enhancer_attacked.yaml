@@ -1,7 +1,9 @@
 # From the result of enhancer.yaml, with --init.
 base: enhancer.yaml
-steps: 1800
-learning_rate: 0.001
+steps: 3400
+learning_rate: 0.0008
 options:
-  synthetic_share: 0.5
-  budget: 6  # with one step of attack, three times the tested budget holds best at that budget
+  synthetic_share: 0.55
+  budget: 3
+  attack_steps: 2
+  steady_weight: 6.5

@@ -1,6 +1,7 @@
 """SSD on several labelled sets, each of which may leave some classes unlabelled."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from uw_perception.models.ssd import CONFIGS, SSD
+from uw_perception.errors import InputError
+from uw_perception.models.ssd import CONFIGS, SSD, Prediction
 from uw_perception.schema import build, refuse_unknown
 from uw_perception.stages.enhancer import Enhancer
+from uw_perception.weights import Weights
 
-from ..attacks import attack_budgeted, both
+from ..chain import Chain
 from ..data.backgrounds import backgrounds
 from ..data.files import read_folders
 from ..data.labels import Labelled, read_labelled
 from ..data.mosaic import Pool, mosaic
+from ..defence import defended_losses
 from ..detection_loss import detection_losses, maybe_background, pad_objects
+from ..folding import fix_statistics
 from ..precision import in_bfloat16
 from ..recipe import Recipe
 from .base import Batch, Sample, Task
@@ -36,12 +41,13 @@ class Options:
     backgrounds: list[str] = field(default_factory=list)  # folders of such ground, beside the rendered
     enhanced_share: float = 0.75
     crop: int = 256
+    pasted: int = 0  # most objects from other pictures in a sample
     pretrained: bool = True  # start from the backbone's ImageNet weights
     frozen: list[str] = field(default_factory=list)  # parts of the backbone that stay as they are
-    fixed_statistics: bool = False  # of batch normalisation, which batches of a few frames would spoil
+    fixed_statistics: bool = False  # of batch normalisation, for fine-tuning: quicker, and safe with small batches
     budgets: dict[str, float] = field(default_factory=dict)  # for a set, the grey levels by which it is attacked
-    attacked_share: float = 1.0  # of that set's samples
-    all_attacked_until: int = 0  # the step before which that share is 1
+    steady_weight: float = 0.0  # of the change that the attack makes: more is more robust, and less accurate
+    teacher: bool = False  # on those sets, also learn the answers of the detector in the weights folder
 
 
 class DetectorTask(Task):
@@ -54,6 +60,8 @@ class DetectorTask(Task):
         self.net = SSD(self.configuration(CONFIGS), len(self.options.classes))
         refuse_unknown(self.options.budgets, self.options.sets, "set")
         in_bfloat16(self.net.to(memory_format=torch.channels_last))
+        if self.options.fixed_statistics:
+            fix_statistics(self.net)
         for name in self.options.frozen:
             self.net.backbone.get_submodule(name).requires_grad_(False)
 
@@ -71,13 +79,14 @@ class DetectorTask(Task):
 
     def train(self, mode: bool = True) -> "DetectorTask":
         super().train(mode)
-        self.net.train(mode and not self.options.fixed_statistics)
         for name in self.options.frozen:
             self.net.backbone.get_submodule(name).eval()
         return self
 
     def prepare(self, data: Path, weights: Path | None) -> None:
         options, enhance = self.options, Enhancer(weights=weights or "", threads=1)
+        if options.teacher:
+            self.teacher = self._teacher(Weights(weights))
         sets = [read_labelled(data / name) for name in options.sets]
         absent = [options.absent.get(name, []) for name in options.sets]
         shares = [
@@ -95,24 +104,39 @@ class DetectorTask(Task):
             enhanced = [dataclasses.replace(item, image=enhance(item.image)) for item in raw if options.enhanced_share]
             self.sets.append((Pool(raw), Pool(enhanced or raw), maybe_background(known, options.classes)))
 
-    def sample(self, rng: np.random.Generator) -> Sample:
-        index = rng.choice(len(self.sets), p=self.shares)
-        raw, enhanced, unlabelled = self.sets[index]
-        pool = enhanced if rng.random() < self.options.enhanced_share else raw
-        item = mosaic(pool, self.options.crop, self.net.config.size, rng)
-        objects = pad_objects(item, self.options.classes)
-        return {**objects, "image": item.image, "maybe_background": unlabelled, "budget": self.budgets[index]}
+    def _teacher(self, weights: Weights) -> Callable[[Tensor], Prediction]:
+        teacher = Chain.of(weights, enhance=False).detector.to(self.net.mean.device)
+        if (
+            weights["detector"]["classes"] != self.options.classes
+            or teacher.config.backbone != self.net.config.backbone
+        ):
+            raise InputError("the detector in --weights has other classes or another backbone: set teacher to false")
+        return teacher.forward  # not the module, which would be saved and trained with this task
 
     def samples(self, rng: np.random.Generator, step: int) -> list[Sample]:
-        share = 1 if step < self.options.all_attacked_until else self.options.attacked_share
-        return [
-            sample | {"budget": np.float32(sample["budget"] * (rng.random() < share))}
-            for sample in super().samples(rng, step)
-        ]
+        """Each batch has every set in its share, as nearly as it can."""
+        places = (np.arange(self.recipe.batch) + rng.random()) / self.recipe.batch
+        return [self._sample(index, rng) for index in np.searchsorted(np.cumsum(self.shares)[:-1], places)]
+
+    def _sample(self, index: int, rng: np.random.Generator) -> Sample:
+        raw, enhanced, unlabelled = self.sets[index]
+        pool = enhanced if rng.random() < self.options.enhanced_share else raw
+        item = mosaic(pool, self.options.crop, self.net.config.size, rng, self.options.pasted)
+        objects, budget = pad_objects(item, self.options.classes), np.float32(self.budgets[index])
+        return {**objects, "image": item.image, "maybe_background": unlabelled, "budget": budget}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        images = batch["image"].permute(0, 3, 1, 2).float()
-        self.eval()
-        images = attack_budgeted(self.net, both, images, batch, 1)
-        self.train()
-        return detection_losses(self.net(images), batch)
+        images, budgets = batch["image"].permute(0, 3, 1, 2).contiguous().float(), batch["budget"].view(-1, 1, 1, 1)
+        rows = batch["budget"] > 0
+        if not rows.any():
+            return detection_losses(self.net(images), batch)
+        # One step of attack from a little noise, on the gradient of a pass that the loss needs anyway.
+        images = torch.rand_like(images).sub_(0.5).mul_(2 * budgets * torch.rand_like(budgets)).add_(images)
+        clean = self.net(images.requires_grad_())
+        terms = detection_losses(clean, batch)
+        harm = terms["classification"] + terms["localisation"] / 2
+        (gradient,) = torch.autograd.grad(harm, images, retain_graph=True)
+        images = images.requires_grad_(False)[rows]
+        attacked = self.net(images.addcmul(gradient[rows].sign_(), budgets[rows]).clamp_(0, 255))
+        taught = self.teacher(images) if self.options.teacher else None
+        return terms | defended_losses(clean, attacked, batch, self.options.steady_weight, taught)

@@ -15,7 +15,7 @@ from uw_perception.schema import build
 from uw_perception.simulation.seabed import smooth_noise
 
 from ..attacks import contrastive, pgd
-from ..chain import enhance, thumbnails
+from ..chain import enhance, restoration
 from ..data.files import read_pairs
 from ..recipe import Recipe
 from .base import Batch, Sample, Task
@@ -29,6 +29,8 @@ class Options:
     backward_weight: float = 0.1
     frame_weight: float = 1.0
     budget: float = 0.0  # grey levels by which half of each batch is attacked
+    attack_steps: int = 1
+    steady_weight: float = 0.0  # of the change that the attack makes to the correction
 
 
 class EnhancerTask(Task):
@@ -77,24 +79,25 @@ class EnhancerTask(Task):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         raw, reference = batch["raw"], batch["reference"]
-        return self.losses(self.attacked(raw, reference, len(raw) // 2), reference)
+        half = len(raw) // 2 if self.options.budget else 0
+        return self.losses(raw, self.attacked(raw[:half], reference[:half]) if half else raw[:0], reference)
 
-    def attacked(self, raw: Tensor, reference: Tensor, count: int) -> Tensor:
-        """The frames, with the first `count` under the vision attack."""
-        if not (count and self.options.budget):
-            return raw
-        anchors = raw[:count], reference[:count]
-        first = pgd(lambda x: contrastive(enhance(self.net, x), *anchors), anchors[0], self.options.budget, 1)
-        return torch.cat([first, raw[count:]])
+    def attacked(self, raw: Tensor, reference: Tensor) -> Tensor:
+        budget, steps = self.options.budget, self.options.attack_steps
+        return pgd(lambda x: contrastive(enhance(self.net, x), raw, reference), raw, budget, steps)
 
-    def losses(self, raw: Tensor, reference: Tensor) -> dict[str, Tensor]:
-        result = self.net(thumbnails(self.net, raw))
-        raw, reference = raw / 255, reference / 255
+    def losses(self, clean: Tensor, attacked: Tensor, reference: Tensor) -> dict[str, Tensor]:
+        """`attacked` is the first few of the clean frames, under attack."""
+        count, raw = len(attacked), torch.cat([clean, attacked])
+        result = restoration(self.net, raw)
+        raw, reference = raw / 255, torch.cat([reference, reference[:count]]) / 255
         low = F.interpolate(reference, result.low.shape[2:], mode="bicubic", antialias=True)
         frame = result.correction.apply(raw)
         frame = frame + 0.9 * (frame.clamp(0, 1) - frame)  # clipped as it ships, but still with a gradient
         error = (frame - reference).square().mean((1, 2, 3))
+        moved = (frame - raw)[len(clean) :] - (frame - raw)[:count]
         return {
+            "drift": self.options.steady_weight * moved.abs().mean((1, 2, 3)).sum() / max(count, 1),
             "forward": self.options.forward_weight * F.l1_loss(result.low, low),
             "backward": self.options.backward_weight * F.l1_loss(result.image, F.avg_pool2d(reference, 2)),
             "frame": self.options.frame_weight * (error.sqrt().mean() + 0.3 * (1 - _ssim(frame, reference))),

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from uw_perception.errors import InputError
-from uw_perception.models.colour import stretch
 from uw_perception.schema import build, refuse_unknown
 from uw_perception.weights import Weights
 
 from ..attacks import DETECTION_ATTACKS, attack_budgeted
-from ..chain import Chain, enhance, resize, thumbnails
+from ..chain import Chain, enhance, patches
+from ..defence import defended_losses
 from ..detection_loss import detection_losses
 from ..recipe import Recipe
 from ..triplet import triplet_loss
@@ -72,30 +72,31 @@ class JointTask(Task):
         return self.enhancer.batch(rng, step) | self.detector.batch(rng, step)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        carnet, frames = self.enhancer.net, batch["image"].permute(0, 3, 1, 2).float()
-        chain, rows = Chain(carnet, self.detector.net), batch["budget"] > 0
+        carnet, frames = self.enhancer.net, batch["image"].permute(0, 3, 1, 2).contiguous().float()
+        chain, raw, half = Chain(carnet, self.detector.net), batch["raw"], (len(batch["raw"]) + 1) // 2
+        attack, rows = DETECTION_ATTACKS[self.options.attack], batch["budget"] > 0
 
         self.eval()
-        # One labelled frame takes the vision attack too, or the discriminator would tell the data sets apart instead.
-        guest = resize(frames[:1], batch["raw"].shape[2])
-        anchors = torch.cat([guest, batch["raw"]]), torch.cat([255 * stretch(guest / 255)[0], batch["reference"]])
-        half = 1 + len(batch["raw"]) // 2
-        seen = self.enhancer.attacked(*anchors, half)
-        attack = DETECTION_ATTACKS[self.options.attack]
-        attacked = attack_budgeted(chain, attack, frames, batch, self.options.attack_steps)
-        self.train()
+        seen = self.enhancer.attacked(raw[:half], batch["reference"][:half])
+        attacked = (
+            attack_budgeted(chain, attack, frames, batch, self.options.attack_steps) if rows.any() else frames[:0]
+        )
+        # The same frames take both attacks, or the discriminator would tell the data sets apart instead.
+        misled = self.enhancer.attacked(frames, enhance(carnet, frames).detach()) if carnet.discriminator else frames
+        self.detector.train()
 
-        terms = self.enhancer.losses(seen[1:], batch["reference"])
-        found = self.detector.net(enhance(carnet, attacked))
-        terms |= {name: self.options.detection_weight * loss for name, loss in detection_losses(found, batch).items()}
+        enhanced, options = enhance(carnet, frames), self.detector.options
+        clean = self.detector.net(enhanced)
+        found = detection_losses(clean, batch)
+        if rows.any():
+            taught = self.detector.teacher(enhanced[rows].detach()) if options.teacher else None
+            found |= defended_losses(clean, chain(attacked), batch, options.steady_weight, taught)
+        terms = self.enhancer.losses(raw, seen, batch["reference"])
+        terms |= {name: self.options.detection_weight * loss for name, loss in found.items()}
         if carnet.discriminator:
-            groups = [
-                (CLEAN, anchors[0]),
-                (CLEAN, frames[1:]),
-                (VISION, seen[:half]),
-                (DETECTION, attacked[rows]),
-            ]
-            mixes = carnet.discriminate(torch.cat([thumbnails(carnet, images) for _, images in groups]))
+            carnet.train()  # only now, so that batch normalisation learns from a batch that holds every kind
+            groups = [(CLEAN, raw), (CLEAN, frames), (VISION, seen), (VISION, misled), (DETECTION, attacked)]
+            mixes = carnet.discriminate(torch.cat([patches(carnet, images.round()) for _, images in groups]))
             kinds = torch.tensor([kind for kind, images in groups for _ in images], device=mixes.device)
             terms["discriminator"] = self.options.discriminator_weight * triplet_loss(mixes, kinds)
         return terms

@@ -174,15 +174,15 @@ class CARNet(nn.Module):
             image = haar.inverse(image)  # type: ignore[operator]
         return image
 
-    def discriminate(self, thumbnail: Tensor) -> Tensor:
+    def discriminate(self, patches: Tensor) -> Tensor:
         if not self.discriminator:
-            return torch.ones_like(thumbnail[:, 0, 0, :1])
+            return torch.ones_like(patches[:, 0, 0, :1])
         # An attack is a few grey levels: it shows in the finest detail, once the scene's own edges are capped.
-        return self.discriminator((detail(thumbnail) * (255 / DETAIL_CAP)).tanh())
+        return self.discriminator((detail(patches) * (255 / DETAIL_CAP)).tanh())
 
-    def forward(self, thumbnail: Tensor) -> Restoration:
-        """thumbnail: (B, 3, size, size), BGR in 0..1."""
-        mix = self.discriminate(thumbnail)
+    def forward(self, thumbnail: Tensor, patches: Tensor) -> Restoration:
+        """Both are (B, 3, size, size), BGR in 0..1: the whole frame, and some of it at its own resolution."""
+        mix = self.discriminate(patches)
         stretched, gain = stretch(thumbnail)
         context = self.context(statistics(thumbnail, stretched, gain))
         guide = Guide(mix if self.discriminator else mix[:1], torch.cat([mix, context], 1))

@@ -25,7 +25,7 @@ class Graph(nn.Module):
 
 
 class EnhancerGraph(Graph):
-    inputs: ClassVar = {"thumbnail": {}}
+    inputs: ClassVar = {"views": {}}
     outputs = ("gain", "offset", "saturation")
 
     def __init__(self, card: dict[str, Any]) -> None:
@@ -33,10 +33,11 @@ class EnhancerGraph(Graph):
         self.net = CARNet(CARNetConfig(**card["config"]))
 
     def example(self) -> tuple[Tensor, ...]:
-        return (torch.rand(self.net.config.size, self.net.config.size, 3) * 255,)
+        return (torch.rand(2, self.net.config.size, self.net.config.size, 3) * 255,)
 
-    def forward(self, thumbnail: Tensor) -> tuple[Tensor, ...]:
-        slope, offset, saturation = self.net(thumbnail.permute(2, 0, 1)[None] / 255).correction
+    def forward(self, views: Tensor) -> tuple[Tensor, ...]:
+        """The thumbnail and the patches are one input, since ONNX would drop one that no discriminator reads."""
+        slope, offset, saturation = self.net(*(views.permute(0, 3, 1, 2) / 255).split(1)).correction
         return (slope - saturation)[0].permute(1, 2, 0), offset[0].permute(1, 2, 0) * 255, saturation.flatten()
 
 

@@ -22,7 +22,9 @@ def _seabed() -> Array:
 def built_in_inputs(shapes: Shapes) -> dict[str, Array]:
     seabed, rng, inputs = _seabed(), np.random.default_rng(0), dict[str, Array]()
     for name, shape in shapes:
-        if name in ("thumbnail", "image", "grey"):
+        if name == "views":
+            inputs[name] = np.stack([resize(seabed, (shape[2], shape[1])), seabed[: shape[1], : shape[2]]], dtype="f")
+        elif name in ("image", "grey"):
             picture = resize(as_grey(seabed) if name == "grey" else seabed, (shape[1], shape[0]))
             inputs[name] = picture.astype(np.uint8 if name == "image" else np.float32)
         elif name in ("xy", "descriptors"):  # the same points twice, in reverse order and a little changed

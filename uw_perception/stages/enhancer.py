@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ..arrays import Array, Image
-from ..images import EightBit, as_bgr, as_grey, resize, size_of
+from ..images import EightBit, as_bgr, as_grey, patch_lines, resize, size_of
 from .base import Stage
 
 # Memory traffic is what a full frame costs, so it is corrected in 16-bit fixed point.
@@ -24,7 +24,9 @@ class Enhancer(Stage):
         side = self.card["config"]["size"]
         # Averaging the last halving in floats keeps 8-bit rounding from passing for structure.
         thumbnail = resize(resize(frames[0], (2 * side, 2 * side)).astype(np.float32), (side, side))
-        gain, offset, saturation = self.graph({"thumbnail": thumbnail})
+        rows, columns = (patch_lines(length, side) for length in frames[0].shape[:2])
+        patches = frames[0].take(rows, 0).take(columns, 1)
+        gain, offset, saturation = self.graph({"views": np.stack([thumbnail, patches])})
         return [_correct(frame, gain, offset, saturation.item()) for frame in frames]
 
 

@@ -1,11 +1,12 @@
-# The paper's SSD-AT: from the result of detector_eased.yaml, the joint stage's steps without an enhancer.
+# The paper's SSD-AT: the joint stage's steps without an enhancer.
+# From the result of detector_eased.yaml, with both --init and --weights.
 base: ../detector_eased.yaml
-steps: 220
-batch: 6
-learning_rate: 0.00003
+steps: 300
+batch: 4
+learning_rate: 0.000005
 options:
   enhanced_share: 0
   crop: 384
-  attacked_share: 0.3
-  fixed_statistics: true
-  budgets: {detection/aquarium/train: 2}
+  pasted: 0
+  steady_weight: 1.7
+  budgets: {detection/aquarium/train: 2, detection/ruie/train: 1}
