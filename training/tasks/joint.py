@@ -77,16 +77,16 @@ class JointTask(Task):
         attack, rows = DETECTION_ATTACKS[self.options.attack], batch["budget"] > 0
 
         self.eval()
+        enhanced = enhance(carnet, frames)
         seen = self.enhancer.attacked(raw[:half], batch["reference"][:half])
         attacked = (
             attack_budgeted(chain, attack, frames, batch, self.options.attack_steps) if rows.any() else frames[:0]
         )
         # The same frames take both attacks, or the discriminator would tell the data sets apart instead.
-        misled = self.enhancer.attacked(frames, enhance(carnet, frames).detach()) if carnet.discriminator else frames
+        misled = self.enhancer.attacked(frames, enhanced.detach()) if carnet.discriminator else frames
         self.detector.train()
 
-        enhanced, options = enhance(carnet, frames), self.detector.options
-        clean = self.detector.net(enhanced)
+        clean, options = self.detector.net(enhanced), self.detector.options
         found = detection_losses(clean, batch)
         if rows.any():
             taught = self.detector.teacher(enhanced[rows].detach()) if options.teacher else None
