@@ -30,24 +30,6 @@ def pgd(harm: Harm, image: Tensor, budget: float | Tensor, steps: int) -> Tensor
     return attacked
 
 
-def attack_budgeted(
-    detect: Callable[[Tensor], Prediction],
-    attack: Callable[[Prediction, Batch], Tensor],
-    frames: Tensor,
-    batch: Batch,
-    steps: int,
-) -> Tensor:
-    """Those of a labelled batch's frames that have a `budget`, each attacked within its own."""
-    rows, truth = budgeted(batch)
-    return pgd(lambda x: attack(detect(x), truth), frames[rows], truth["budget"].view(-1, 1, 1, 1), steps)
-
-
-def budgeted(batch: Batch) -> tuple[Tensor, Batch]:
-    """Which frames of a labelled batch are to be attacked, and their labels."""
-    rows = batch["budget"] > 0
-    return rows, {name: batch[name][rows] for name in ("boxes", "labels", "maybe_background", "budget")}
-
-
 def contrastive(enhanced: Tensor, raw: Tensor, reference: Tensor) -> Tensor:
     """Equation 4: away from the reference, and towards the raw frame."""
     return F.l1_loss(enhanced, reference) - F.l1_loss(enhanced, raw)

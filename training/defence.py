@@ -6,13 +6,18 @@ from torchvision.ops import generalized_box_iou_loss
 
 from uw_perception.models.ssd import Prediction
 
-from .attacks import budgeted
 from .detection_loss import detection_losses, log_probabilities
 from .tasks.base import Batch
 
 ATTACKED_WEIGHT, TEACHER_WEIGHT = 0.6, 0.6  # beside the detection loss on the clean frames
 BOXES_AN_OBJECT = 4  # about as many answer for one, which puts a divergence on the detection loss's scale
 MIN_SCORE = 0.1  # below it, nobody looks at where a box is
+
+
+def budgeted(batch: Batch) -> tuple[Tensor, Batch]:
+    """Which frames of a labelled batch are to be attacked, and their labels."""
+    rows = batch["budget"] > 0
+    return rows, {name: batch[name][rows] for name in ("boxes", "labels", "maybe_background", "budget")}
 
 
 def defended_losses(

@@ -16,9 +16,9 @@ from uw_perception.errors import InputError
 from uw_perception.schema import build, refuse_unknown
 from uw_perception.weights import Weights
 
-from ..attacks import DETECTION_ATTACKS, attack_budgeted
+from ..attacks import DETECTION_ATTACKS, pgd
 from ..chain import Chain, enhance, patches
-from ..defence import defended_losses
+from ..defence import budgeted, defended_losses
 from ..detection_loss import detection_losses
 from ..recipe import Recipe
 from ..triplet import triplet_loss
@@ -74,14 +74,15 @@ class JointTask(Task):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         carnet, frames = self.enhancer.net, batch["image"].permute(0, 3, 1, 2).contiguous().float()
         chain, raw, half = Chain(carnet, self.detector.net), batch["raw"], (len(batch["raw"]) + 1) // 2
-        attack, rows = DETECTION_ATTACKS[self.options.attack], batch["budget"] > 0
+        rows, truth = budgeted(batch)
 
         self.eval()
         enhanced = enhance(carnet, frames)
         seen = self.enhancer.attacked(raw[:half], batch["reference"][:half])
-        attacked = (
-            attack_budgeted(chain, attack, frames, batch, self.options.attack_steps) if rows.any() else frames[:0]
-        )
+        attacked = frames[rows]
+        if rows.any():
+            harm, budgets = DETECTION_ATTACKS[self.options.attack], truth["budget"].view(-1, 1, 1, 1)
+            attacked = pgd(lambda x: harm(chain(x), truth), attacked, budgets, self.options.attack_steps)
         # The same frames take both attacks, or the discriminator would tell the data sets apart instead.
         misled = self.enhancer.attacked(frames, enhanced.detach()) if carnet.discriminator else frames
         self.detector.train()
