@@ -16,6 +16,7 @@ from training.recipe import Recipe
 from training.tasks.detector import DetectorTask
 from uw_perception import InputError
 from uw_perception.models.graphs import restore_graph
+from uw_perception.models.ssd import CONFIGS, SSD
 from uw_perception.weights import Weights
 
 
@@ -43,6 +44,15 @@ def test_folding_keeps_the_answer_and_the_statistics():
     images = torch.rand(2, 3, 128, 128) * 255
     torch.testing.assert_close(folded.train()(images).logits, plain(images).logits, atol=0.01, rtol=0)
     torch.testing.assert_close(folded.state_dict(), plain.state_dict())
+
+
+@pytest.mark.parametrize("backbone", ["vgg11_bn", "densenet121"])
+def test_other_backbones_keep_their_answer_and_statistics_too(backbone):
+    net = SSD(dataclasses.replace(CONFIGS["paper"], backbone=backbone), 1).eval()
+    images = torch.rand(2, 3, 64, 64) * 255
+    expected = net(images).logits
+    fix_statistics(net)
+    torch.testing.assert_close(net.train()(images).logits, expected)
 
 
 def test_the_defence_charges_for_a_moved_answer_and_for_leaving_the_teacher(blob):
